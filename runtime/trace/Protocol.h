@@ -1,0 +1,42 @@
+// What the rewriter and the code inside the user's program agree on. A trace lives only in the
+// scratch folder of one run, so its format may change freely.
+#pragma once
+
+#include <cstdint>
+
+namespace cuopt::trace {
+
+/// The folder that receives the trace. Without it nothing is recorded.
+inline constexpr const char *kFolderVariable = "CUOPT_TRACE";
+/// For the CPU executor: "reverse" runs blocks, warps and the lanes of an atomic last to first.
+inline constexpr const char *kOrderVariable = "CUOPT_ORDER";
+/// For the GPU agent: the comma-separated symbols of the program's __device__ variables.
+inline constexpr const char *kSymbolsVariable = "CUOPT_SYMBOLS";
+
+/// One JSON object a line, told apart by its "event" key.
+inline constexpr const char *kEventsFile = "events.jsonl";
+/// The bytes that events refer to by "at" and "size".
+inline constexpr const char *kDataFile = "data.bin";
+
+/// What launches cost. A GPU fills in the time; the CPU executor fills in the counts.
+struct Cost {
+  std::uint64_t launches = 0;
+  std::uint64_t nanoseconds = 0;
+  /// Distinct 32-byte sectors of global memory, summed over the loads and stores of each warp.
+  std::uint64_t sectors = 0;
+  /// Block-wide barriers, once for each block that passes one.
+  std::uint64_t barriers = 0;
+  /// Atomic operations on global memory, once for each thread.
+  std::uint64_t atomics = 0;
+
+  Cost &operator+=(const Cost &other) {
+    launches += other.launches;
+    nanoseconds += other.nanoseconds;
+    sectors += other.sectors;
+    barriers += other.barriers;
+    atomics += other.atomics;
+    return *this;
+  }
+};
+
+} // namespace cuopt::trace

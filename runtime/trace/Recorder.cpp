@@ -1,0 +1,207 @@
+#include "runtime/trace/Recorder.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <vector>
+
+namespace cuopt::trace {
+namespace {
+
+// A probe hashes all memory twice, so only a kernel's first launches get one.
+constexpr std::uint64_t kFirstProbes = 2;
+constexpr std::uint64_t kProbesUntilItWrites = 32;
+constexpr std::uint64_t kProbesOfHostMemory = 1000;
+// Past these sizes only hashes are kept, which allows no tolerance.
+constexpr std::size_t kLargestStored = std::size_t{32} << 20;
+constexpr std::size_t kMostStored = std::size_t{256} << 20;
+
+std::string line(const nlohmann::json &event) {
+  return event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::uint64_t mix(std::uint64_t word, std::uint64_t position) {
+  std::uint64_t bits = word + (position + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+} // namespace
+
+std::uint64_t hashBytes(std::span<const std::byte> bytes, std::uint64_t firstWord) {
+  std::uint64_t sum = 0;
+  std::uint64_t word = 0;
+  const std::size_t words = bytes.size() / 8;
+  for (std::size_t index = 0; index < words; ++index) {
+    std::memcpy(&word, &bytes[index * 8], 8);
+    sum += mix(word, firstWord + index);
+  }
+  if (const std::size_t rest = bytes.size() % 8) {
+    word = 0;
+    std::memcpy(&word, &bytes[words * 8], rest);
+    sum += mix(word, firstWord + words);
+  }
+  return sum;
+}
+
+Recorder::Recorder(DeviceMemory &memory) : memory_(memory) {
+  if (const char *folder = std::getenv(kFolderVariable)) {
+    // Appending lets the reader notice a second process by its second "start".
+    events_.open(std::filesystem::path(folder) / kEventsFile, std::ios::app);
+    data_.open(std::filesystem::path(folder) / kDataFile, std::ios::binary);
+    write(line({{"event", "start"}}));
+  }
+}
+
+void Recorder::device(const std::string &name) {
+  write(line({{"event", "device"}, {"name", name}}));
+}
+
+void Recorder::allocated(Address address, std::size_t size, bool hostVisible) {
+  track(address, size, hostVisible, {});
+}
+
+void Recorder::declared(Address address, std::size_t size, const std::string &symbol) {
+  if (!buffers_.contains(address))
+    track(address, size, false, symbol);
+}
+
+void Recorder::freed(Address address) { buffers_.erase(address); }
+
+void Recorder::launching(const std::string &kernel, std::uint64_t threads,
+                         std::span<const Address> arguments) {
+  if (!events_.is_open())
+    return;
+  Kernel &state = kernels_[kernel];
+  ++state.launches;
+  bool reachesHost = false;
+  for (std::size_t parameter = 0; parameter < arguments.size(); ++parameter) {
+    const Buffer *buffer = bufferAt(arguments[parameter]);
+    if (!buffer)
+      continue;
+    reachesHost |= buffer->hostVisible;
+    if (state.bindings.emplace(parameter, buffer->id).second)
+      write(line({{"event", "bound"},
+                  {"kernel", kernel},
+                  {"parameter", parameter},
+                  {"buffer", buffer->id}}));
+  }
+  if (reachesHost && state.launches > kProbesOfHostMemory) {
+    unsupported("a kernel uses mapped or managed memory in more than " +
+                std::to_string(kProbesOfHostMemory) + " launches");
+    return;
+  }
+  const std::uint64_t probes = state.seenWriting ? kFirstProbes : kProbesUntilItWrites;
+  if (!reachesHost && state.launches > probes)
+    return;
+  write(line({{"event", "probe"}, {"kernel", kernel}, {"threads", threads}}));
+  for (const auto &[address, buffer] : buffers_)
+    hashesBefore_[address] = memory_.hash(address, buffer.size);
+}
+
+void Recorder::launched(const std::string &kernel) {
+  for (const auto &[address, before] : hashesBefore_) {
+    const auto found = buffers_.find(address);
+    if (found == buffers_.end())
+      continue;
+    const Buffer &buffer = found->second;
+    const std::uint64_t after = memory_.hash(address, buffer.size);
+    if (after == before)
+      continue;
+    Kernel &state = kernels_[kernel];
+    state.seenWriting = true;
+    std::int64_t at = -1;
+    if (hasRoomFor(buffer.size)) {
+      std::vector<std::byte> bytes(buffer.size);
+      memory_.read(address, bytes);
+      at = store(bytes);
+    }
+    write(line({{"event", "wrote"},
+                {"kernel", kernel},
+                {"launch", state.launches},
+                {"buffer", buffer.id},
+                {"size", buffer.size},
+                {"hash", after},
+                {"at", at}}));
+  }
+  hashesBefore_.clear();
+}
+
+void Recorder::failed(const std::string &kernel, const std::string &why) {
+  write(line({{"event", "failed"}, {"kernel", kernel}, {"why", why}}));
+}
+
+void Recorder::handedBack(Address source, std::span<const std::byte> bytes) {
+  if (!events_.is_open())
+    return;
+  const Buffer *buffer = bufferAt(source);
+  write(line({{"event", "output"},
+              {"buffer", buffer ? buffer->id : -1},
+              {"size", bytes.size()},
+              {"hash", hashBytes(bytes)},
+              {"at", hasRoomFor(bytes.size()) ? store(bytes) : -1}}));
+}
+
+void Recorder::spent(const std::string &kernel, const Cost &cost) { costs_[kernel] += cost; }
+
+void Recorder::unsupported(const std::string &what) {
+  if (unsupported_.insert(what).second)
+    write(line({{"event", "unsupported"}, {"what", what}}));
+}
+
+void Recorder::finish() {
+  for (const auto &[kernel, cost] : costs_)
+    write(line({{"event", "cost"},
+                {"kernel", kernel},
+                {"launches", cost.launches},
+                {"nanoseconds", cost.nanoseconds},
+                {"sectors", cost.sectors},
+                {"barriers", cost.barriers},
+                {"atomics", cost.atomics}}));
+  costs_.clear();
+  // A full disk must not pass for a short trace.
+  if (data_.good())
+    write(line({{"event", "finish"}}));
+}
+
+void Recorder::track(Address address, std::size_t size, bool hostVisible,
+                     const std::string &symbol) {
+  if (size == 0)
+    return;
+  buffers_[address] = {nextBuffer_, size, hostVisible};
+  if (!symbol.empty())
+    write(line({{"event", "variable"}, {"buffer", nextBuffer_}, {"symbol", symbol}}));
+  ++nextBuffer_;
+}
+
+const Recorder::Buffer *Recorder::bufferAt(Address address) const {
+  auto next = buffers_.upper_bound(address);
+  if (next == buffers_.begin())
+    return nullptr;
+  const auto &[start, buffer] = *--next;
+  return address - start < buffer.size ? &buffer : nullptr;
+}
+
+bool Recorder::hasRoomFor(std::size_t size) const {
+  return size <= kLargestStored && stored_ + size <= kMostStored;
+}
+
+std::int64_t Recorder::store(std::span<const std::byte> bytes) {
+  const auto at = static_cast<std::int64_t>(stored_);
+  data_.write(reinterpret_cast<const char *>(bytes.data()),
+              static_cast<std::streamsize>(bytes.size()));
+  data_.flush();
+  stored_ += bytes.size();
+  return at;
+}
+
+void Recorder::write(const std::string &line) {
+  if (events_.is_open())
+    events_ << line << '\n' << std::flush;
+}
+
+} // namespace cuopt::trace

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "runtime/trace/Protocol.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <fstream>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+
+namespace cuopt::trace {
+
+using Address = std::uint64_t;
+
+/// The sum of a mix of each 8-byte word with its position; the last word is padded with zeros.
+/// Being a sum, it can be computed in pieces: `firstWord` is the position of the first word.
+std::uint64_t hashBytes(std::span<const std::byte> bytes, std::uint64_t firstWord = 0);
+
+/// Device memory as the recorder sees it. Both calls wait for the work that is under way.
+class DeviceMemory {
+public:
+  virtual ~DeviceMemory() = default;
+  /// Equals hashBytes() of the same bytes.
+  virtual std::uint64_t hash(Address address, std::size_t size) = 0;
+  virtual void read(Address address, std::span<std::byte> into) = 0;
+};
+
+/// Writes the trace of one run: what the device hands back, what kernels write, and their cost.
+/// The GPU agent and the CPU executor report to it alike. Callers serialize their calls.
+class Recorder {
+public:
+  /// Records into the folder that kFolderVariable names, or nowhere if it is unset.
+  explicit Recorder(DeviceMemory &memory);
+
+  void device(const std::string &name);
+
+  /// Callers zero new device memory, so that bytes which nothing writes compare equal.
+  /// `hostVisible` memory (pinned, mapped or managed) reaches the host without a copy.
+  void allocated(Address address, std::size_t size, bool hostVisible);
+  /// A __device__ variable.
+  void declared(Address address, std::size_t size, const std::string &symbol);
+  void freed(Address address);
+
+  /// `arguments` has an entry for each parameter: its value if it is 8 bytes wide, else 0.
+  void launching(const std::string &kernel, std::uint64_t threads,
+                 std::span<const Address> arguments);
+  /// Follows every launching().
+  void launched(const std::string &kernel);
+  /// A launch was refused, or the device faulted. `kernel` is empty if it is not known.
+  void failed(const std::string &kernel, const std::string &why);
+
+  /// A copy from the device to the host has completed.
+  void handedBack(Address source, std::span<const std::byte> bytes);
+
+  void spent(const std::string &kernel, const Cost &cost);
+  /// The program did something that the trace cannot vouch for.
+  void unsupported(const std::string &what);
+  /// Writes the costs. A trace without this is incomplete.
+  void finish();
+
+private:
+  struct Buffer {
+    int id = 0;
+    std::size_t size = 0;
+    bool hostVisible = false;
+  };
+  struct Kernel {
+    std::uint64_t launches = 0;
+    bool seenWriting = false;
+    /// Pairs of a parameter and the buffer it pointed to.
+    std::set<std::pair<std::size_t, int>> bindings;
+  };
+
+  void track(Address address, std::size_t size, bool hostVisible, const std::string &symbol);
+  const Buffer *bufferAt(Address address) const;
+  bool hasRoomFor(std::size_t size) const;
+  std::int64_t store(std::span<const std::byte> bytes);
+  void write(const std::string &line);
+
+  DeviceMemory &memory_;
+  std::ofstream events_;
+  std::ofstream data_;
+  std::size_t stored_ = 0;
+  int nextBuffer_ = 0;
+  std::map<Address, Buffer> buffers_;
+  std::map<std::string, Kernel> kernels_;
+  std::map<std::string, Cost> costs_;
+  std::set<std::string> unsupported_;
+  /// The hash of every buffer before the launch under way, if that launch is being probed.
+  std::map<Address, std::uint64_t> hashesBefore_;
+};
+
+} // namespace cuopt::trace
