@@ -102,15 +102,16 @@ private:
   void toFloat(Slot out, std::size_t index, Type type) {
     const Handler handler = forFloat(type, [&]<class To>(To) {
       const auto choose = []<class From>(From) {
-        // Compilers convert an unsigned vector by a subtraction, which rounds down to -0.
-        return lanewise([](From a) {
-          const To result = canonical(static_cast<To>(a));
-          return std::is_unsigned_v<From> ? std::abs(result) : result;
-        });
+        return lanewise([](From a) { return canonical(static_cast<To>(a)); });
       };
       return from_.isFloat() ? forFloat(from_, choose) : forInteger(from_, choose);
     });
     setRounding(decoder_.emit(handler, out, {source(index)}), rounding_);
+    // The host converts an unsigned zero by a subtraction, which rounds down to -0.
+    if (from_.kind == Type::Unsigned && rounding_ == Rounding::Down)
+      decoder_.emit(
+          forFloat(type, []<class T>(T) { return lanewise([](T a) { return std::abs(a); }); }), out,
+          {out});
     if (flushes_ && type == kF32)
       decoder_.emit(flushing(type), out, {out});
     if (saturates_)

@@ -138,7 +138,7 @@ Handler specialRegister(std::string_view name) {
 std::optional<Slot> readSpecialRegister(Decoder &decoder, std::string_view name, Type type) {
   if (name == "WARP_SZ")
     return decoder.constant(kWarpSize, type);
-  if (name == "%smid")
+  if (name == "%smid" || name == kReservedSharedRegister)
     return decoder.constant(0, type);
   if (name == "%nwarpid")
     return decoder.constant(64, type);

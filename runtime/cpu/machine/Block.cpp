@@ -14,7 +14,8 @@ constexpr unsigned kMostIdleRounds = 10000;
 
 Block::Block(Kernel &kernel, const Launch &launch, GlobalMemory &memory, trace::Cost &cost)
     : state_{launch, memory, cost} {
-  state_.shared.resize(kernel.staticSharedSize() + launch.dynamicShared);
+  state_.shared.resize(kernel.reservedSharedSize() + kernel.staticSharedSize() +
+                       launch.dynamicShared);
   for (unsigned first = 0; first < volumeOf(launch.block); first += kWarpSize)
     warps_.emplace_back(kernel, state_, barriers_, first / kWarpSize);
 }

@@ -10,6 +10,8 @@
 namespace cuopt::cpu {
 namespace {
 
+constexpr std::size_t kReservedSharedSize = 1024;
+
 /// The host program may round or flush differently, as it does after -ffast-math.
 class DefaultFloatEnvironment {
 public:
@@ -47,11 +49,11 @@ std::size_t Kernel::localSize() const {
 
 Address Kernel::sharedAddressOf(const Variable &variable) const {
   if (variable.size == 0)
-    return staticSharedSize_;
+    return reservedSharedSize_ + staticSharedSize_;
   const auto found = sharedAddresses_.find(&variable);
   if (found == sharedAddresses_.end())
     throw Unsupported("shared memory in a function that only a pointer leads to");
-  return found->second;
+  return reservedSharedSize_ + found->second;
 }
 
 const Routine &Kernel::routineOf(const Symbol &function) {
@@ -84,6 +86,8 @@ void Kernel::placeSharedReachableFrom(const Symbol &symbol, std::set<const Symbo
   if (!seen.insert(&symbol).second)
     return;
   const auto follow = [&](const Operand &operand) {
+    if (operand.name == kReservedSharedRegister)
+      reservedSharedSize_ = kReservedSharedSize;
     if (const Symbol *target = module_.resolve(operand.name, symbol.unit))
       placeSharedReachableFrom(*target, seen);
   };

@@ -6,6 +6,9 @@
 
 namespace cuopt::cpu {
 
+/// Holds the address of the scratch space of cooperative groups, which is 0 here.
+inline constexpr std::string_view kReservedSharedRegister = "%reserved_smem_offset_1";
+
 /// An entry point with the layout of its parameters and of its shared memory.
 class Kernel {
 public:
@@ -18,6 +21,8 @@ public:
 
   const std::vector<Extent> &parameters() const { return parameters_; }
   std::size_t staticSharedSize() const { return staticSharedSize_; }
+  /// Shared memory that the toolkit's headers use as scratch. It precedes the kernel's own.
+  std::size_t reservedSharedSize() const { return reservedSharedSize_; }
   /// The bytes of local variables in the kernel's own frame.
   std::size_t localSize() const;
   Address sharedAddressOf(const Variable &variable) const;
@@ -38,6 +43,7 @@ private:
   const Symbol &entry_;
   std::vector<Extent> parameters_;
   std::map<const Variable *, Address> sharedAddresses_;
+  std::size_t reservedSharedSize_ = 0;
   std::size_t staticSharedSize_ = 0;
   std::size_t dynamicAlignment_ = 1;
   std::map<const Symbol *, Routine> routines_;

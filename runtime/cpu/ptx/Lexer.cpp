@@ -10,6 +10,7 @@ namespace {
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
 bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool startsName(char c) { return isLetter(c) || c == '_' || c == '$' || c == '%'; }
+bool continuesName(char c) { return isLetter(c) || isDigit(c) || c == '_' || c == '$'; }
 
 } // namespace
 
@@ -92,15 +93,13 @@ std::size_t Lexer::endOfToken() const {
     return std::min(end, text_.size());
   // A mnemonic keeps its modifiers, but ".reg.b32" is two directives.
   const bool keepsDots = first != '.';
-  const bool isDecimal = isDigit(first) && !isLetter(at(end));
+  const bool isDecimal = isDigit(first) && !(first == '0' && isLetter(at(end)));
   for (;; ++end) {
     const char c = at(end);
     const bool isExponentSign = isDecimal && (c == '-' || c == '+') && (at(end - 1) | 0x20) == 'e';
     if (c == ':' && at(end + 1) == ':')
       ++end;
-    else if (!startsName(c) && !isDigit(c) && !(c == '.' && keepsDots) && !isExponentSign)
-      return end;
-    else if (c == '%')
+    else if (!continuesName(c) && !(c == '.' && keepsDots) && !isExponentSign)
       return end;
   }
 }
