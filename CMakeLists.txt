@@ -13,6 +13,8 @@ endif()
 
 option(CUOPT_WERROR "Treat compiler warnings as errors" OFF)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CUOPT_WERROR}>:-Werror>)
+# Clang blames the caller when libstdc++ 12's stable_sort uses a deprecated function of its own.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # The build tree has the layout of an install, so the program finds its parts in either.
@@ -25,6 +27,10 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/StaticClang.cmake)
 
+file(COPY ${CUOPT_CLANG_HEADERS} DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clang)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clang DESTINATION ${CUOPT_SUPPORT_DIR})
+
+add_subdirectory(passes)
 add_subdirectory(runtime)
 
 include(CTest)

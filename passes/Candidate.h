@@ -1,0 +1,87 @@
+// What passes hand to the rest of the program. These are plain values: they outlive the AST.
+#pragma once
+
+#include "passes/edit/Edit.h"
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cuopt {
+
+/// Names a kernel's definition in a way that survives edits to its file.
+struct KernelId {
+  std::string file;
+  std::string name;
+  /// Tells apart overloads in one file.
+  unsigned ordinal = 0;
+
+  auto operator<=>(const KernelId &) const = default;
+};
+
+enum class ElementType { Unknown, Integer, Float, Double };
+
+/// A kernel parameter or a __device__ variable, and what the memory behind it holds.
+struct BufferInfo {
+  std::string name;
+  ElementType type = ElementType::Unknown;
+};
+
+/// One compiled form of a kernel: a template has one for each instantiation.
+struct InstanceInfo {
+  /// The index of its translation unit among those analysed.
+  std::size_t unit = 0;
+  std::string symbol;
+  std::vector<BufferInfo> parameters;
+  /// Upper bounds over all launches, where they are proved.
+  std::optional<std::int64_t> maxThreads;
+  std::optional<std::int64_t> maxDynamicShared;
+};
+
+struct KernelInfo {
+  KernelId id;
+  unsigned line = 0;
+  std::vector<InstanceInfo> instances;
+};
+
+struct LaunchShape {
+  std::array<std::uint32_t, 3> grid{1, 1, 1};
+  std::array<std::uint32_t, 3> block{1, 1, 1};
+  std::uint64_t dynamicShared = 0;
+};
+
+enum class FloatOrder {
+  /// The same operations on the same operands.
+  Kept,
+  /// Reorders only sums whose order the original left to the hardware.
+  AlreadyUnordered,
+  /// Changes results that were reproducible; offered only with --fp=reorder.
+  Reordered,
+};
+
+/// One all-or-nothing edit over any number of files.
+struct Candidate {
+  std::string summary;
+  std::vector<Edit> edits;
+  /// What the edit relies on, each proved or guarded at run time.
+  std::vector<std::string> preconditions;
+  FloatOrder floatOrder = FloatOrder::Kept;
+  /// Device memory is laid out differently, so only what returns to the host can be compared.
+  bool changesLayout = false;
+  /// The launch that the edited kernel gets in place of an original one.
+  std::function<LaunchShape(LaunchShape)> launch = [](LaunchShape shape) { return shape; };
+};
+
+/// A pass's answer for one kernel, or for several that must change together.
+struct Proposal {
+  std::vector<KernelId> kernels;
+  /// Alternatives, of which at most one is applied. The likeliest winner comes first.
+  std::vector<Candidate> candidates;
+  /// Why code that resembles the pass's pattern was left alone.
+  std::vector<std::string> declines;
+};
+
+} // namespace cuopt

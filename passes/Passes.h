@@ -1,0 +1,84 @@
+// The whole interface of passes/, free of Clang's headers.
+#pragma once
+
+#include "passes/Candidate.h"
+
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cuopt {
+
+class Program;
+class Unit;
+
+/// New contents for some files, by real path.
+using Overlay = std::map<std::string, std::string>;
+
+struct ParseRequest {
+  std::string file;
+  /// Include folders (absolute), macros and the language standard, as Clang spells them.
+  std::vector<std::string> flags;
+  std::string toolkit;
+  std::string resourceDirectory;
+  int arch = 0;
+};
+
+struct ParseResult {
+  /// Null if the file has errors.
+  std::shared_ptr<const Unit> unit;
+  std::string diagnostics;
+};
+
+ParseResult parseUnit(const ParseRequest &request, const Overlay &overlay);
+
+/// The files of the project that a unit read, with the bytes it saw.
+Overlay userFiles(const Unit &unit);
+
+/// What is known of the project beyond the parsed units.
+struct Surroundings {
+  /// Every identifier in the sources that were not parsed.
+  std::set<std::string> identifiers;
+  /// Files that an unparsed CUDA source includes; they cannot be edited safely.
+  std::set<std::string> frozenFiles;
+  /// Indices of the units that are built into a library.
+  std::set<std::size_t> libraryUnits;
+};
+
+std::shared_ptr<const Program> analyse(std::vector<std::shared_ptr<const Unit>> units,
+                                       Surroundings surroundings);
+std::vector<KernelInfo> describeKernels(const Program &program);
+/// The program's __device__ variables, by symbol.
+std::map<std::string, BufferInfo> describeVariables(const Program &program);
+
+struct PassOptions {
+  /// The kernels that may be edited.
+  std::set<KernelId> kernels;
+  bool reorderFloats = false;
+  /// The least over the architectures that the project builds for.
+  int maxThreadsPerMultiprocessor = 1024;
+  int maxBlocksPerMultiprocessor = 16;
+  /// From ptxas, for the source as it stands; the most over a kernel's instances.
+  std::map<KernelId, int> registers;
+  std::map<KernelId, int> staticShared;
+};
+
+/// What chooses among a pass's candidates when no GPU can time them.
+enum class Aim { Traffic, Resources };
+
+struct Pass {
+  std::string_view name;
+  /// Says why a kernel got neither a candidate nor a decline.
+  std::string_view nothingFound;
+  Aim aim;
+  std::vector<Proposal> (*propose)(const Program &, const PassOptions &);
+};
+
+/// In the order in which they run. Each needs the source parsed again after the edits before it.
+std::span<const Pass> allPasses();
+
+} // namespace cuopt

@@ -1,0 +1,183 @@
+#include "passes/analysis/Body.h"
+
+namespace cuopt {
+
+Body::Body(const Unit &unit, const FunctionDecl *function)
+    : unit_(unit), function_(function), parents_(unit.uses().parents(function)) {
+  walk(root(), [&](const Stmt *stmt) {
+    order_.emplace(stmt, order_.size());
+    if (const auto *declaration = dyn_cast<DeclStmt>(stmt))
+      for (const Decl *decl : declaration->decls())
+        if (const auto *variable = dyn_cast<VarDecl>(decl))
+          declarations_[variable] = declaration;
+    const auto *reference = dyn_cast<DeclRefExpr>(stmt);
+    const VarDecl *variable = reference ? variableOf(reference) : nullptr;
+    if (!variable || !isLocal(variable) || variable->getType()->isReferenceType() ||
+        variable->getType().isConstant(context()))
+      return;
+    if (const Usage use = usage(reference); use.mayModify())
+      changes_[variable].push_back(use);
+  });
+}
+
+std::vector<const Stmt *> Body::ancestors(const Stmt *stmt) const {
+  std::vector<const Stmt *> found;
+  while ((stmt = parent(stmt)))
+    found.push_back(stmt);
+  return found;
+}
+
+bool Body::isWithin(const Stmt *stmt, const Stmt *outer) const {
+  while (stmt && stmt != outer)
+    stmt = parent(stmt);
+  return stmt != nullptr;
+}
+
+bool Body::precedes(const Stmt *first, const Stmt *second) const {
+  return order_.at(first) < order_.at(second);
+}
+
+bool Body::mayFollow(const Stmt *later, const Stmt *earlier) const {
+  return precedes(earlier, later) || llvm::any_of(ancestors(earlier), [&](const Stmt *outer) {
+           return isLoop(outer) && isWithin(later, outer);
+         });
+}
+
+bool Body::isStatement(const Stmt *stmt) const {
+  const Stmt *outer = parent(stmt);
+  if (isa_and_nonnull<ExprWithCleanups>(outer))
+    return isStatement(outer);
+  if (const auto *branch = dyn_cast_or_null<IfStmt>(outer))
+    return stmt == branch->getThen() || stmt == branch->getElse();
+  if (const auto *loop = dyn_cast_or_null<ForStmt>(outer))
+    return stmt == loop->getBody();
+  if (const auto *loop = dyn_cast_or_null<WhileStmt>(outer))
+    return stmt == loop->getBody();
+  return isa_and_nonnull<CompoundStmt, SwitchCase>(outer);
+}
+
+const DeclStmt *Body::declarationOf(const VarDecl *variable) const {
+  const auto found = declarations_.find(variable);
+  return found == declarations_.end() ? nullptr : found->second;
+}
+
+const std::vector<Usage> &Body::changes(const VarDecl *variable) const {
+  static const std::vector<Usage> none;
+  const auto found = changes_.find(variable);
+  return found == changes_.end() ? none : found->second;
+}
+
+bool Body::escapes(const VarDecl *variable) const {
+  return llvm::any_of(changes(variable), [&](const Usage &use) {
+    const bool inLambda = llvm::any_of(ancestors(use.whole), llvm::IsaPred<LambdaExpr>);
+    return use.kind == Usage::Address || inLambda ||
+           (use.kind == Usage::Lent && !isa_and_nonnull<CallExpr, MemberExpr>(use.user));
+  });
+}
+
+bool Body::isChangedWithin(const VarDecl *variable, const Stmt *region) const {
+  return escapes(variable) || variable->getType()->isReferenceType() ||
+         llvm::any_of(changes(variable),
+                      [&](const Usage &use) { return isWithin(use.whole, region); });
+}
+
+const Expr *Body::onlyValue(const VarDecl *variable) const {
+  const DeclStmt *declaration = declarationOf(variable);
+  if (!declaration || !isLocal(variable) || !variable->getType()->isScalarType())
+    return nullptr;
+  const std::vector<Usage> &writes = changes(variable);
+  if (variable->hasInit())
+    return writes.empty() ? variable->getInit() : nullptr;
+  const bool once = writes.size() == 1 && isa_and_nonnull<CompoundStmt>(parent(declaration)) &&
+                    parent(writes[0].user) == parent(declaration);
+  return once ? writes[0].assigned() : nullptr;
+}
+
+const Expr *Body::definition(const VarDecl *variable) const {
+  // The entry is null while it is being computed, which ends `int i = i`.
+  const auto [entry, isNew] = definitions_.emplace(variable, nullptr);
+  if (isNew)
+    entry->second = findDefinition(variable);
+  return entry->second;
+}
+
+const Expr *Body::findDefinition(const VarDecl *variable) const {
+  const Expr *value = onlyValue(variable);
+  if (!value || !isArithmetic(value))
+    return nullptr;
+  const Stmt *scope = parent(declarationOf(variable));
+  for (const DeclRefExpr *reference : findAll<DeclRefExpr>(value)) {
+    const VarDecl *operand = variableOf(reference);
+    if (!operand || !isLocal(operand))
+      continue;
+    if (operand == variable || escapes(operand) ||
+        llvm::any_of(changes(operand), [&](const Usage &use) {
+          return isWithin(use.whole, scope) && precedes(value, use.whole);
+        }))
+      return nullptr;
+  }
+  return value;
+}
+
+bool Body::isArithmetic(const Expr *expr) const {
+  bool plain = true;
+  walk(expr, [&](const Stmt *part) {
+    const auto *unary = dyn_cast<UnaryOperator>(part);
+    const auto *binary = dyn_cast<BinaryOperator>(part);
+    if (const auto *load = dyn_cast<ImplicitCastExpr>(part);
+        load && load->getCastKind() == CK_LValueToRValue) {
+      const Expr *object = bare(load->getSubExpr());
+      while (isa<MemberExpr>(object) && !cast<MemberExpr>(object)->isArrow())
+        object = bare(cast<MemberExpr>(object)->getBase());
+      const VarDecl *variable = variableOf(object);
+      plain &= (variable && isLocal(variable) && !variable->getType()->isReferenceType()) ||
+               load->isEvaluatable(context());
+    } else if (const auto *call = dyn_cast<CallExpr>(part)) {
+      const StringRef name = libraryName(call);
+      plain &= call->isEvaluatable(context()) ||
+               llvm::is_contained({"min", "max", "__mul24", "__umul24", "thread_rank"}, name);
+    } else {
+      plain &= !(unary && unary->isIncrementDecrementOp()) &&
+               !(binary && binary->isAssignmentOp()) &&
+               !isa<CXXConstructExpr, LambdaExpr, StmtExpr, CXXNewExpr>(part);
+    }
+  });
+  return plain;
+}
+
+void Body::requirePlainCode() const {
+  unit_.require(!unit_.hasDirectiveWithin(root()->getSourceRange()), root(),
+                "the kernel has preprocessor directives inside it");
+  unit_.require(root()->getBeginLoc().isFileID(), root(), "the kernel is written inside a macro");
+  walk(root(), [&](const Stmt *stmt) {
+    unit_.require(!isa<GotoStmt, IndirectGotoStmt, StmtExpr>(stmt), stmt,
+                  "the kernel uses goto or a statement expression");
+  });
+}
+
+bool isLoop(const Stmt *stmt) { return isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(stmt); }
+
+std::optional<CountedLoop> countedLoop(const Body &body, const Stmt *stmt) {
+  CountedLoop counted{dyn_cast<ForStmt>(stmt)};
+  if (!counted.loop || !counted.loop->getInit() || !counted.loop->getCond() ||
+      !counted.loop->getInc())
+    return std::nullopt;
+  const Stmt *init = counted.loop->getInit();
+  if (const auto *declaration = dyn_cast<DeclStmt>(init);
+      declaration && declaration->isSingleDecl()) {
+    counted.counter = dyn_cast<VarDecl>(declaration->getSingleDecl());
+    counted.start = counted.counter ? counted.counter->getInit() : nullptr;
+  } else if (const auto *assignment = dyn_cast<BinaryOperator>(init);
+             assignment && assignment->getOpcode() == BO_Assign) {
+    counted.counter = variableOf(assignment->getLHS());
+    counted.start = assignment->getRHS();
+  }
+  if (!counted.counter || !counted.start || !isLocal(counted.counter) ||
+      !counted.counter->getType()->isIntegerType() ||
+      body.isChangedWithin(counted.counter, counted.loop->getBody()) ||
+      body.isChangedWithin(counted.counter, counted.loop->getCond()))
+    return std::nullopt;
+  return counted;
+}
+
+} // namespace cuopt

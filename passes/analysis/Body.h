@@ -1,0 +1,73 @@
+#pragma once
+
+#include "passes/analysis/Builtins.h"
+#include "passes/analysis/Tree.h"
+#include "passes/analysis/Unit.h"
+
+namespace cuopt {
+
+/// The structure and the local variables of one device function.
+class Body {
+public:
+  Body(const Unit &unit, const FunctionDecl *function);
+
+  const Unit &unit() const { return unit_; }
+  ASTContext &context() const { return unit_.context(); }
+  const FunctionDecl *function() const { return function_; }
+  const Stmt *root() const { return function_->getBody(); }
+
+  const Stmt *parent(const Stmt *stmt) const { return parents_.getParent(stmt); }
+  /// From the parent outwards.
+  std::vector<const Stmt *> ancestors(const Stmt *stmt) const;
+  bool isWithin(const Stmt *stmt, const Stmt *outer) const;
+  /// Whether `first` starts before `second` in the text.
+  bool precedes(const Stmt *first, const Stmt *second) const;
+  /// Whether a thread can execute `later` after it has executed `earlier`.
+  bool mayFollow(const Stmt *later, const Stmt *earlier) const;
+  /// Whether the expression is a statement of its own, so that its value is unused.
+  bool isStatement(const Stmt *stmt) const;
+  Usage usage(const Expr *lvalue) const { return usageOf(lvalue, parents_); }
+
+  /// Null for parameters and for variables from outside the function.
+  const DeclStmt *declarationOf(const VarDecl *variable) const;
+  /// All that may change a local after its declaration.
+  const std::vector<Usage> &changes(const VarDecl *variable) const;
+  /// Whether a pointer or reference to the local may outlive a call.
+  bool escapes(const VarDecl *variable) const;
+  bool isChangedWithin(const VarDecl *variable, const Stmt *region) const;
+  /// The one value that a local ever gets, by its initializer or by a single assignment.
+  const Expr *onlyValue(const VarDecl *variable) const;
+  /// An expression that equals the local wherever it is used: its only value, if that is plain
+  /// arithmetic on things that do not change while the local is in scope.
+  const Expr *definition(const VarDecl *variable) const;
+  /// Whether the expression only combines locals, constants and coordinates.
+  bool isArithmetic(const Expr *expr) const;
+
+  /// Declines if the text or the control flow hides something from the analyses.
+  void requirePlainCode() const;
+
+private:
+  const Expr *findDefinition(const VarDecl *variable) const;
+
+  const Unit &unit_;
+  const FunctionDecl *function_;
+  const ParentMap &parents_;
+  std::map<const Stmt *, std::size_t> order_;
+  std::map<const VarDecl *, const DeclStmt *> declarations_;
+  std::map<const VarDecl *, std::vector<Usage>> changes_;
+  mutable std::map<const VarDecl *, const Expr *> definitions_;
+};
+
+bool isLoop(const Stmt *stmt);
+
+/// `for (i = start; i < end; ++i)` in any of its spellings, where the body leaves `i` alone.
+struct CountedLoop {
+  const ForStmt *loop = nullptr;
+  const VarDecl *counter = nullptr;
+  const Expr *start = nullptr;
+};
+
+/// Checks only the counter: it is set in the header, and changed in the increment alone.
+std::optional<CountedLoop> countedLoop(const Body &body, const Stmt *stmt);
+
+} // namespace cuopt

@@ -1,0 +1,147 @@
+#include "passes/analysis/Effects.h"
+
+namespace cuopt {
+namespace {
+
+constexpr int kDeepestCall = 8;
+
+/// Whether the expression names an object afresh, not a part of one that is already named.
+bool startsLvalue(const Stmt *stmt) {
+  if (const auto *element = dyn_cast<ArraySubscriptExpr>(stmt))
+    return !element->getBase()->IgnoreImpCasts()->getType()->isArrayType() ||
+           !isa<ImplicitCastExpr>(element->getBase());
+  if (const auto *unary = dyn_cast<UnaryOperator>(stmt))
+    return unary->getOpcode() == UO_Deref;
+  if (const auto *member = dyn_cast<MemberExpr>(stmt))
+    return isa<FieldDecl>(member->getMemberDecl()) &&
+           (member->isArrow() || member->getMemberDecl()->getType()->isReferenceType());
+  if (const auto *reference = dyn_cast<DeclRefExpr>(stmt))
+    return isa<VarDecl, BindingDecl>(reference->getDecl()) && !reference->isNonOdrUse();
+  return false;
+}
+
+class Collector {
+public:
+  Collector(const Body &body, int depth) : body_(body), depth_(depth) {}
+
+  Effects collect(const Stmt *root) {
+    walk(root, [&](const Stmt *stmt) { visit(stmt); });
+    return effects_;
+  }
+
+private:
+  void visit(const Stmt *stmt) {
+    if (startsLvalue(stmt))
+      addLvalue(cast<Expr>(stmt));
+    else if (const auto *call = dyn_cast<CallExpr>(stmt))
+      addCall(call);
+    else if (const auto *built = dyn_cast<CXXConstructExpr>(stmt))
+      addConstruction(built);
+    else if (isa<AsmStmt, CXXNewExpr, CXXDeleteExpr, AtomicExpr>(stmt))
+      effects_.opaque.push_back(stmt);
+  }
+
+  void addLvalue(const Expr *lvalue) {
+    const Usage use = body_.usage(lvalue);
+    if (use.kind == Usage::None || use.kind == Usage::Address)
+      return;
+    const Address address = addressOf(body_, use.whole);
+    if (address.inLocal || (address.root && address.root->hasAttr<CUDAConstantAttr>()))
+      return;
+    if (use.whole->getType().isVolatileQualified())
+      effects_.opaque.push_back(use.whole);
+    effects_.accesses.push_back(
+        {use.whole, address, use.kind != Usage::Write, use.kind != Usage::Read});
+  }
+
+  void addCall(const CallExpr *call) {
+    if (isBlockBarrier(call)) {
+      effects_.barriers.push_back(call);
+    } else if (!atomicName(call).empty()) {
+      effects_.accesses.push_back({call, targetOf(body_, call->getArg(0)), true, true, true});
+    } else if (libraryName(call) == "__ldg") {
+      effects_.accesses.push_back({call, targetOf(body_, call->getArg(0)), true, false});
+    } else {
+      addCallee(call, call->getDirectCallee(), {call->getArgs(), call->getNumArgs()});
+      const auto *member = dyn_cast<MemberExpr>(bare(call->getCallee()));
+      if (member && member->isArrow())
+        addPointee(call, member->getBase());
+    }
+  }
+
+  void addConstruction(const CXXConstructExpr *built) {
+    const CXXConstructorDecl *constructor = built->getConstructor();
+    const bool isLibrary = !body_.unit().fileOf(constructor->getLocation());
+    if (!isLibrary && !constructor->getParent()->hasTrivialDestructor())
+      effects_.opaque.push_back(built);
+    addCallee(built, constructor, {built->getArgs(), built->getNumArgs()});
+  }
+
+  void addCallee(const Expr *call, const FunctionDecl *callee, ArrayRef<const Expr *> arguments) {
+    if (callee && callee->isTrivial())
+      return;
+    const FunctionDecl *definition = callee ? callee->getDefinition() : nullptr;
+    const auto *method = dyn_cast_or_null<CXXMethodDecl>(callee);
+    if (definition && body_.unit().fileOf(definition->getLocation()) && depth_ < kDeepestCall &&
+        !(method && (method->isVirtual() || method->getParent()->isLambda())) &&
+        !body_.unit().hasDirectiveWithin(definition->getSourceRange())) {
+      addUserFunction(call, definition);
+    } else if (callee && !body_.unit().fileOf(callee->getLocation()) &&
+               isPureLibraryFunction(callee)) {
+      for (const Expr *argument : arguments)
+        if (argument->getType()->isPointerType())
+          addPointee(call, argument);
+    } else {
+      effects_.opaque.push_back(call);
+    }
+  }
+
+  void addPointee(const Expr *call, const Expr *pointer) {
+    if (const Address address = targetOf(body_, pointer); !address.inLocal) {
+      effects_.accesses.push_back({call, address, true, true});
+      effects_.opaque.push_back(call);
+    }
+  }
+
+  void addUserFunction(const Expr *call, const FunctionDecl *definition) {
+    const Body callee(body_.unit(), definition);
+    const Effects inner = Collector(callee, depth_ + 1).collect(callee.root());
+    for (Access access : inner.accesses) {
+      // What the callee reaches through a parameter lies where the argument points.
+      const auto *parameter = dyn_cast_or_null<ParmVarDecl>(access.address.root);
+      const auto *plainCall = dyn_cast<CallExpr>(call);
+      if (parameter)
+        access.address =
+            plainCall && !isa<CXXOperatorCallExpr>(call)
+                ? targetOf(body_, plainCall->getArg(parameter->getFunctionScopeIndex()))
+                : Address{};
+      access.expr = call;
+      access.address.offset = IndexForm(Atom(call));
+      if (!access.address.inLocal)
+        effects_.accesses.push_back(access);
+    }
+    const auto *constructor = dyn_cast<CXXConstructorDecl>(definition);
+    const bool hiddenWork =
+        constructor && llvm::any_of(constructor->inits(), [&](const CXXCtorInitializer *each) {
+          return !callee.isArithmetic(each->getInit()) ||
+                 !findAll<PseudoObjectExpr>(each->getInit()).empty();
+        });
+    if (inner.synchronizes() || hiddenWork || definition->getReturnType()->isReferenceType())
+      effects_.opaque.push_back(call);
+    effects_.callsThreadDependent |= inner.callsThreadDependent;
+    walk(callee.root(), [&](const Stmt *stmt) {
+      const auto coordinate = coordinateOf(stmt);
+      effects_.callsThreadDependent |= coordinate && coordinate->of == Coordinate::Thread;
+    });
+  }
+
+  const Body &body_;
+  int depth_;
+  Effects effects_;
+};
+
+} // namespace
+
+Effects effectsOf(const Body &body, const Stmt *stmt) { return Collector(body, 0).collect(stmt); }
+
+} // namespace cuopt

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "passes/analysis/IndexForm.h"
+
+namespace cuopt {
+
+/// A read or write of memory that is not the thread's own.
+struct Access {
+  /// The lvalue; or the call, if it happens inside one.
+  const Expr *expr = nullptr;
+  Address address;
+  bool reads = false;
+  bool writes = false;
+  bool atomic = false;
+};
+
+/// What executing some code can do, the functions it calls included.
+struct Effects {
+  std::vector<Access> accesses;
+  std::vector<const Stmt *> barriers;
+  /// What may communicate with other threads in ways that are not modelled: warp functions,
+  /// fences, volatile accesses, assembly and unknown functions.
+  std::vector<const Stmt *> opaque;
+  /// Whether a called function reads threadIdx.
+  bool callsThreadDependent = false;
+
+  bool synchronizes() const { return !barriers.empty() || !opaque.empty(); }
+  bool isPure() const { return accesses.empty() && !synchronizes() && !callsThreadDependent; }
+};
+
+Effects effectsOf(const Body &body, const Stmt *stmt);
+
+} // namespace cuopt

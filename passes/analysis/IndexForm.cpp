@@ -1,0 +1,223 @@
+#include "passes/analysis/IndexForm.h"
+
+namespace cuopt {
+namespace {
+
+// Beyond these a form would cost more than it tells.
+constexpr std::size_t kMostTerms = 64;
+constexpr int kDeepest = 64;
+
+bool keepsValue(const CastExpr *cast, const ASTContext &context) {
+  if (cast->getCastKind() == CK_IntegralCast)
+    return context.getIntWidth(cast->getType()) >= 32;
+  return cast->getCastKind() == CK_LValueToRValue || cast->getCastKind() == CK_NoOp;
+}
+
+IndexForm bytesOf(const Body &body, QualType type) {
+  return IndexForm(
+      type->isIncompleteType() ? 1 : body.context().getTypeSizeInChars(type).getQuantity());
+}
+
+/// The pointer that a helper without arguments returns, such as a wrapper of `extern __shared__`.
+Address returnedBy(const Body &body, const CallExpr *call) {
+  const FunctionDecl *callee = call->getDirectCallee();
+  callee = callee ? callee->getDefinition() : nullptr;
+  if (!callee || callee->getNumParams() || !body.unit().fileOf(callee->getLocation()))
+    return {};
+  const auto returns = findAll<ReturnStmt>(callee->getBody());
+  const VarDecl *array =
+      returns.size() == 1 ? variableOf(returns[0]->getRetValue()->IgnoreParenCasts()) : nullptr;
+  return array && array->getType()->isArrayType() && !isLocal(array) ? Address{array} : Address{};
+}
+
+/// A pointer that moves stays in the object where it started, at an offset that is not known.
+Address targetOfVariable(const Body &body, const VarDecl *pointer) {
+  const Expr *value = body.onlyValue(pointer);
+  if (value && (body.definition(pointer) || isa<CallExpr>(value->IgnoreParenCasts())))
+    return targetOf(body, value);
+  const auto onlySteps = [&] {
+    return llvm::all_of(body.changes(pointer),
+                        [](const Usage &use) { return use.kind == Usage::Update; });
+  };
+  if (!isLocal(pointer) || pointer->getType()->isReferenceType() || (!value && !onlySteps()))
+    return {};
+  if (isa<ParmVarDecl>(pointer))
+    return {pointer, body.changes(pointer).empty() ? IndexForm() : IndexForm(Atom(pointer))};
+  value = value ? value : pointer->getInit();
+  if (!value || llvm::any_of(findAll<DeclRefExpr>(value),
+                             [&](const auto *part) { return part->getDecl() == pointer; }))
+    return {};
+  Address address = targetOf(body, value);
+  address.offset = IndexForm(Atom(pointer));
+  return address;
+}
+
+IndexForm formOf(const Body &body, const Expr *integer, int depth) {
+  const Expr *expr = integer->IgnoreParens();
+  const auto part = [&](const Expr *inner) { return formOf(body, inner, depth + 1); };
+  if (const auto value = constantOf(expr, body.context()))
+    return IndexForm(*value);
+  if (const auto coordinate = coordinateOf(expr))
+    return IndexForm(Atom(*coordinate));
+  if (depth > kDeepest)
+    return IndexForm(Atom(expr));
+  if (const auto *cast = dyn_cast<CastExpr>(expr))
+    return keepsValue(cast, body.context()) ? part(cast->getSubExpr()) : IndexForm(Atom(expr));
+  if (const VarDecl *variable = variableOf(expr); variable && isLocal(variable)) {
+    const Expr *definition = body.definition(variable);
+    return definition ? part(definition) : IndexForm(Atom(variable));
+  }
+  const auto *binary = dyn_cast<BinaryOperator>(expr);
+  if (!binary || !binary->getLHS()->getType()->isIntegerType())
+    return IndexForm(Atom(expr));
+  const IndexForm left = part(binary->getLHS());
+  const IndexForm right = part(binary->getRHS());
+  const std::int64_t shift = right.constant().value_or(-1);
+  if (binary->isAdditiveOp())
+    return left + right * IndexForm(binary->getOpcode() == BO_Add ? 1 : -1);
+  if (binary->getOpcode() == BO_Mul && left.size() * right.size() <= kMostTerms)
+    return left * right;
+  if (binary->getOpcode() == BO_Shl && shift >= 0 && shift < 32)
+    return left * IndexForm(std::int64_t{1} << shift);
+  return IndexForm(Atom(expr));
+}
+
+} // namespace
+
+IndexForm::IndexForm(std::int64_t constant) { add({}, constant); }
+
+void IndexForm::add(const std::multiset<Atom> &factors, std::uint64_t times) {
+  if ((terms_[factors] += times) == 0)
+    terms_.erase(factors);
+}
+
+IndexForm IndexForm::operator+(const IndexForm &other) const {
+  IndexForm sum = *this;
+  for (const auto &[factors, times] : other.terms_)
+    sum.add(factors, times);
+  return sum;
+}
+
+IndexForm IndexForm::operator*(const IndexForm &other) const {
+  IndexForm product;
+  for (const auto &[left, leftTimes] : terms_)
+    for (const auto &[right, rightTimes] : other.terms_) {
+      std::multiset<Atom> factors = left;
+      factors.insert(right.begin(), right.end());
+      product.add(factors, leftTimes * rightTimes);
+    }
+  return product;
+}
+
+std::optional<std::int64_t> IndexForm::constant() const {
+  if (!atoms().empty())
+    return std::nullopt;
+  return terms_.empty() ? 0 : static_cast<std::int64_t>(terms_.begin()->second);
+}
+
+IndexForm IndexForm::coefficientOf(const Atom &atom) const {
+  IndexForm coefficient;
+  for (const auto &[factors, times] : terms_)
+    if (factors.contains(atom)) {
+      std::multiset<Atom> rest = factors;
+      rest.erase(rest.find(atom));
+      coefficient.add(rest, times);
+    }
+  return coefficient;
+}
+
+std::set<Atom> IndexForm::atoms() const {
+  std::set<Atom> found;
+  for (const auto &[factors, times] : terms_)
+    found.insert(factors.begin(), factors.end());
+  return found;
+}
+
+IndexForm formOf(const Body &body, const Expr *integer) { return formOf(body, integer, 0); }
+
+Address addressOf(const Body &body, const Expr *lvalue) {
+  const Expr *expr = lvalue->IgnoreParenImpCasts();
+  if (const auto *element = dyn_cast<ArraySubscriptExpr>(expr)) {
+    Address address = targetOf(body, element->getBase());
+    address.offset =
+        address.offset + formOf(body, element->getIdx()) * bytesOf(body, element->getType());
+    return address;
+  }
+  if (const auto *unary = dyn_cast<UnaryOperator>(expr); unary && unary->getOpcode() == UO_Deref)
+    return targetOf(body, unary->getSubExpr());
+  if (const auto *member = dyn_cast<MemberExpr>(expr);
+      member && isa<FieldDecl>(member->getMemberDecl()) &&
+      !member->getMemberDecl()->getType()->isReferenceType()) {
+    Address address =
+        member->isArrow() ? targetOf(body, member->getBase()) : addressOf(body, member->getBase());
+    const std::uint64_t bits = body.context().getFieldOffset(member->getMemberDecl());
+    address.offset = address.offset + IndexForm(static_cast<std::int64_t>(bits / 8));
+    return address;
+  }
+  const VarDecl *variable = isa<DeclRefExpr>(expr) ? variableOf(expr) : nullptr;
+  if (!variable)
+    return {nullptr, {}, expr->isPRValue()};
+  if (!variable->getType()->isReferenceType())
+    return {variable, {}, isLocal(variable)};
+  // The caller accounts for what it passes by reference.
+  if (isa<ParmVarDecl>(variable))
+    return {variable, {}, true};
+  Address address = variable->hasInit() ? addressOf(body, variable->getInit()) : Address{};
+  address.offset = IndexForm(Atom(variable));
+  return address;
+}
+
+Address targetOf(const Body &body, const Expr *pointer) {
+  const Expr *expr = pointer->IgnoreParens();
+  if (const auto *full = dyn_cast<FullExpr>(expr))
+    return targetOf(body, full->getSubExpr());
+  if (const auto *cast = dyn_cast<CastExpr>(expr)) {
+    if (cast->getCastKind() == CK_ArrayToPointerDecay)
+      return addressOf(body, cast->getSubExpr());
+    return cast->getSubExpr()->getType()->isPointerType() ? targetOf(body, cast->getSubExpr())
+                                                          : Address{};
+  }
+  if (const VarDecl *variable = variableOf(expr))
+    return targetOfVariable(body, variable);
+  if (const auto *unary = dyn_cast<UnaryOperator>(expr)) {
+    if (unary->getOpcode() == UO_AddrOf)
+      return addressOf(body, unary->getSubExpr());
+    return unary->isIncrementDecrementOp() ? targetOf(body, unary->getSubExpr()) : Address{};
+  }
+  if (const auto *binary = dyn_cast<BinaryOperator>(expr); binary && binary->isAdditiveOp()) {
+    const bool baseFirst = binary->getLHS()->getType()->isPointerType();
+    Address address = targetOf(body, baseFirst ? binary->getLHS() : binary->getRHS());
+    address.offset =
+        address.offset + formOf(body, baseFirst ? binary->getRHS() : binary->getLHS()) *
+                             bytesOf(body, binary->getType()->getPointeeType()) *
+                             IndexForm(binary->getOpcode() == BO_Add ? 1 : -1);
+    return address;
+  }
+  if (const auto *call = dyn_cast<CallExpr>(expr))
+    return returnedBy(body, call);
+  return {nullptr, {}, isa<CXXThisExpr>(expr)};
+}
+
+std::set<Atom> leavesOf(const Body &body, const Expr *expr) {
+  std::set<Atom> leaves;
+  std::set<const VarDecl *> expanded;
+  for (std::vector<const Expr *> pending{expr}; !pending.empty();) {
+    const Expr *next = pending.back();
+    pending.pop_back();
+    walk(next, [&](const Stmt *part) {
+      if (const auto coordinate = coordinateOf(part))
+        leaves.insert(*coordinate);
+      const auto *reference = dyn_cast<DeclRefExpr>(part);
+      const VarDecl *variable = reference ? variableOf(reference) : nullptr;
+      if (!variable || !expanded.insert(variable).second)
+        return;
+      if (const Expr *definition = body.definition(variable))
+        pending.push_back(definition);
+      else
+        leaves.insert(variable);
+    });
+  }
+  return leaves;
+}
+
+} // namespace cuopt

@@ -1,0 +1,120 @@
+#include "passes/Passes.h"
+#include "passes/analysis/Unit.h"
+
+#include <clang/Frontend/ASTUnit.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Tooling/Tooling.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+namespace cuopt {
+namespace {
+
+constexpr const char *kDialectPath = "/cuopt-rewrite/nvcc_dialect.h";
+
+// What nvcc declares and Clang's CUDA headers do not. Only the declarations matter.
+constexpr const char *kDialect = R"(
+#pragma clang system_header
+#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
+#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
+#ifndef __maxnreg__
+#define __maxnreg__(count) __attribute__((annotate("maxnreg")))
+#endif
+#define CUOPT_HOST_MIN_MAX(Result, A, B) __host__ Result min(A, B); __host__ Result max(A, B);
+CUOPT_HOST_MIN_MAX(int, int, int)
+CUOPT_HOST_MIN_MAX(unsigned, unsigned, unsigned)
+CUOPT_HOST_MIN_MAX(unsigned, int, unsigned)
+CUOPT_HOST_MIN_MAX(unsigned, unsigned, int)
+CUOPT_HOST_MIN_MAX(long, long, long)
+CUOPT_HOST_MIN_MAX(unsigned long, unsigned long, unsigned long)
+CUOPT_HOST_MIN_MAX(long long, long long, long long)
+CUOPT_HOST_MIN_MAX(unsigned long long, unsigned long long, unsigned long long)
+CUOPT_HOST_MIN_MAX(float, float, float)
+CUOPT_HOST_MIN_MAX(double, double, double)
+CUOPT_HOST_MIN_MAX(double, float, double)
+CUOPT_HOST_MIN_MAX(double, double, float)
+#undef CUOPT_HOST_MIN_MAX
+)";
+
+class BuildAst : public tooling::ToolAction {
+public:
+  explicit BuildAst(const Overlay &overlay) : overlay_(overlay) {}
+
+  bool runInvocation(std::shared_ptr<CompilerInvocation> invocation, FileManager *files,
+                     std::shared_ptr<PCHContainerOperations> containers,
+                     DiagnosticConsumer *consumer) override {
+    // Remapping goes by file identity, so it holds for every spelling of a path.
+    PreprocessorOptions &options = invocation->getPreprocessorOpts();
+    for (const auto &[path, text] : overlay_)
+      options.addRemappedFile(path, llvm::MemoryBuffer::getMemBufferCopy(text, path).release());
+    options.addRemappedFile(kDialectPath, llvm::MemoryBuffer::getMemBuffer(kDialect).release());
+    options.Includes.insert(options.Includes.begin() + 1, kDialectPath);
+    options.DetailedRecord = true;
+    const auto diagnostics = CompilerInstance::createDiagnostics(
+        files->getVirtualFileSystem(), invocation->getDiagnosticOpts(), consumer, false);
+    // Volatile files are read, not mapped, so their text stays as it was parsed.
+    ast = ASTUnit::LoadFromCompilerInvocation(invocation, std::move(containers), nullptr,
+                                              diagnostics, files, false, CaptureDiagsKind::None, 0,
+                                              TU_Complete, false, false, true);
+    return ast && !diagnostics->hasErrorOccurred();
+  }
+
+  std::unique_ptr<ASTUnit> ast;
+
+private:
+  const Overlay &overlay_;
+};
+
+// The device side's AST holds host code too, so one parse gives both kernels and launches.
+std::vector<std::string> commandFor(const ParseRequest &request) {
+  std::vector<std::string> command{"clang++",
+                                   "-xcuda",
+                                   "-fsyntax-only",
+                                   "--cuda-device-only",
+                                   "-nogpulib",
+                                   "--cuda-path=" + request.toolkit,
+                                   "--cuda-gpu-arch=sm_" + std::to_string(request.arch),
+                                   "-resource-dir=" + request.resourceDirectory,
+                                   "-Xclang=-target-sdk-version=12.9",
+                                   "-Xclang=-target-feature",
+                                   "-Xclang=+ptx88",
+                                   "-std=gnu++17",
+                                   "-w",
+                                   "-Wno-c++11-narrowing",
+                                   "-Wno-register",
+                                   "-ferror-limit=5"};
+  llvm::append_range(command, request.flags);
+  command.push_back(request.file);
+  return command;
+}
+
+} // namespace
+
+ParseResult parseUnit(const ParseRequest &request, const Overlay &overlay) {
+  ParseResult result;
+  llvm::raw_string_ostream messages(result.diagnostics);
+  DiagnosticOptions style;
+  TextDiagnosticPrinter printer(messages, style);
+  BuildAst action(overlay);
+  const auto files = llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions(),
+                                                            llvm::vfs::createPhysicalFileSystem());
+  tooling::ToolInvocation invocation(commandFor(request), &action, files.get(),
+                                     std::make_shared<PCHContainerOperations>());
+  invocation.setDiagnosticConsumer(&printer);
+  const bool parsed = invocation.run();
+  if (action.ast)
+    action.ast->getDiagnostics().setClient(new IgnoringDiagConsumer);
+  if (parsed)
+    result.unit = std::make_shared<Unit>(std::move(action.ast));
+  return result;
+}
+
+Overlay userFiles(const Unit &unit) {
+  Overlay files;
+  for (const auto &[path, file] : unit.files())
+    files[path] = file.text.str();
+  return files;
+}
+
+} // namespace cuopt

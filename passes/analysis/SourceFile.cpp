@@ -1,0 +1,81 @@
+#include "passes/analysis/SourceFile.h"
+
+namespace cuopt {
+namespace {
+
+struct RawToken {
+  tok::TokenKind kind;
+  StringRef text;
+  unsigned offset;
+  bool startsLine;
+};
+
+std::vector<RawToken> lex(StringRef text) {
+  LangOptions language;
+  language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus14 = true;
+  language.LineComment = language.RawStringLiterals = true;
+  const std::string terminated = text.str();
+  const char *start = terminated.c_str();
+  Lexer lexer(SourceLocation(), language, start, start, start + terminated.size());
+  lexer.SetCommentRetentionState(true);
+  std::vector<RawToken> tokens;
+  Token token;
+  for (lexer.LexFromRawLexer(token); token.isNot(tok::eof); lexer.LexFromRawLexer(token)) {
+    const auto offset =
+        static_cast<unsigned>(lexer.getBufferLocation() - start) - token.getLength();
+    const bool afterLeadingComment =
+        !tokens.empty() && tokens.back().kind == tok::comment && tokens.back().startsLine;
+    tokens.push_back({token.getKind(), text.substr(offset, token.getLength()), offset,
+                      token.isAtStartOfLine() || afterLeadingComment});
+  }
+  return tokens;
+}
+
+/// `#ifndef X`, then `#define X` with no value, as the first tokens of the file.
+bool opensWithGuard(const std::vector<RawToken> &code) {
+  return code.size() > 6 && code[1].text == "ifndef" && code[4].text == "define" &&
+         code[2].text == code[5].text && code[6].startsLine;
+}
+
+} // namespace
+
+std::vector<Word> wordsOf(StringRef text) {
+  std::vector<Word> words;
+  for (const RawToken &token : lex(text))
+    if (token.kind == tok::raw_identifier)
+      words.push_back({token.text, token.offset});
+  return words;
+}
+
+SourceFile::SourceFile(std::string path, StringRef text) : path(std::move(path)), text(text) {
+  std::vector<RawToken> code;
+  for (const RawToken &token : lex(text)) {
+    if (token.kind == tok::comment) {
+      comments.push_back({token.offset, token.offset + static_cast<unsigned>(token.text.size())});
+      continue;
+    }
+    code.push_back(token);
+    if (token.kind == tok::raw_identifier)
+      words.push_back({token.text, token.offset});
+  }
+  std::vector<unsigned> open;
+  for (std::size_t index = 0; index + 1 < code.size(); ++index) {
+    const StringRef directive = code[index + 1].text;
+    if (code[index].kind != tok::hash || !code[index].startsLine || directive == "pragma")
+      continue;
+    directives.push_back(code[index].offset);
+    if (directive == "define" && index + 2 < code.size()) {
+      macros.insert(code[index + 2].text);
+    } else if (directive.starts_with("if")) {
+      open.push_back(code[index].offset);
+    } else if (directive == "endif" && !open.empty()) {
+      const bool isGuard =
+          open.back() == code[0].offset && index + 2 == code.size() && opensWithGuard(code);
+      if (!isGuard)
+        conditionals.push_back({open.back(), code[index + 1].offset});
+      open.pop_back();
+    }
+  }
+}
+
+} // namespace cuopt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "passes/analysis/Clang.h"
+
+namespace cuopt {
+
+/// Bytes of one file.
+struct Span {
+  unsigned begin = 0;
+  unsigned end = 0;
+
+  bool contains(unsigned offset) const { return begin <= offset && offset < end; }
+  bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
+};
+
+struct Word {
+  StringRef text;
+  unsigned offset = 0;
+};
+
+/// The identifiers and keywords of some text, outside comments and literals.
+std::vector<Word> wordsOf(StringRef text);
+
+/// One of the user's files as text, including what the preprocessor skipped.
+struct SourceFile {
+  SourceFile(std::string path, StringRef text);
+
+  std::string path;
+  StringRef text;
+  std::vector<Word> words;
+  std::vector<Span> comments;
+  /// From each #if to its #endif, the include guard aside.
+  std::vector<Span> conditionals;
+  /// Where each directive other than #pragma begins.
+  std::vector<unsigned> directives;
+  /// Every name that follows a #define, active or not.
+  std::set<StringRef> macros;
+  /// The branches that this unit's configuration skipped.
+  std::vector<Span> inactive;
+};
+
+} // namespace cuopt

@@ -1,0 +1,137 @@
+#include "passes/analysis/Spelling.h"
+
+#include "passes/analysis/Tree.h"
+
+namespace cuopt {
+namespace {
+
+const IdentifierInfo *identifierFor(const Unit &unit, StringRef name) {
+  const auto found = unit.context().Idents.find(name);
+  return found == unit.context().Idents.end() ? nullptr : found->second;
+}
+
+const MacroInfo *macroAt(const Unit &unit, StringRef name, SourceLocation location) {
+  const IdentifierInfo *identifier = identifierFor(unit, name);
+  return identifier
+             ? unit.preprocessor()
+                   .getMacroDefinitionAtLoc(identifier, unit.sources().getExpansionLoc(location))
+                   .getMacroInfo()
+             : nullptr;
+}
+
+std::string bodyOf(const Unit &unit, const MacroInfo *macro) {
+  std::string body;
+  for (const Token &token : macro->tokens())
+    body += unit.preprocessor().getSpelling(token) + ' ';
+  return body;
+}
+
+/// Decides whether names at a launch mean the same at the kernel, which may be in another unit.
+class NameCheck {
+public:
+  NameCheck(const Located<Expr> &origin, const Instance &instance)
+      : origin_(origin), unit_(*instance.unit), kernel_(instance.function),
+        location_(unit_.sources().getExpansionLoc(kernel_->getBody()->getBeginLoc())) {}
+
+  bool meansTheSame(StringRef text, const MacroInfo *within = nullptr) {
+    return llvm::all_of(wordsOf(text), [&](const Word &word) {
+      if (within && llvm::any_of(within->params(),
+                                 [&](const auto *each) { return each->getName() == word.text; }))
+        return true;
+      return !checked_.insert(word.text.str()).second || isSameName(word.text);
+    });
+  }
+
+private:
+  bool isSamePlace(SourceLocation there, SourceLocation here) const {
+    const SourceFile *first = origin_.unit->fileOf(there);
+    const SourceFile *second = unit_.fileOf(here);
+    if (!first || !second)
+      return !first && !second;
+    return first->path == second->path && origin_.unit->offsetOf(there) == unit_.offsetOf(here);
+  }
+
+  bool isSameName(StringRef name) {
+    const MacroInfo *there = macroAt(*origin_.unit, name, origin_.node->getBeginLoc());
+    const MacroInfo *here = macroAt(unit_, name, location_);
+    if (there || here)
+      return there && here && isSamePlace(there->getDefinitionLoc(), here->getDefinitionLoc()) &&
+             bodyOf(*origin_.unit, there) == bodyOf(unit_, here) &&
+             meansTheSame(bodyOf(unit_, here), here);
+    const IdentifierInfo *identifier = identifierFor(unit_, name);
+    if (!identifier)
+      return false;
+    if (identifier->isKeyword(unit_.context().getLangOpts()))
+      return true;
+    const NamedDecl *visible = lookUp(identifier);
+    return visible && llvm::any_of(findAll<DeclRefExpr>(origin_.node), [&](const auto *reference) {
+             return isSamePlace(reference->getDecl()->getLocation(), visible->getLocation()) &&
+                    constantOf(reference, origin_.unit->context()) == valueOf(visible);
+           });
+  }
+
+  // One header can give a constant another value in each unit.
+  std::int64_t valueOf(const NamedDecl *decl) const {
+    if (const auto *enumerator = dyn_cast<EnumConstantDecl>(decl))
+      return enumerator->getInitVal().getExtValue();
+    const auto *variable = dyn_cast<VarDecl>(decl);
+    return variable ? constantOf(variable->getAnyInitializer(), unit_.context()).value_or(-1) : -1;
+  }
+
+  const NamedDecl *lookUp(const IdentifierInfo *identifier) const {
+    const auto hides = [&](const NamedDecl *decl) { return decl->getIdentifier() == identifier; };
+    const FunctionTemplateDecl *pattern = kernel_->getPrimaryTemplate();
+    if (llvm::any_of(kernel_->parameters(), hides) ||
+        (pattern && llvm::any_of(*pattern->getTemplateParameters(), hides)))
+      return nullptr;
+    for (const DeclContext *scope = kernel_->getDeclContext(); scope; scope = scope->getParent())
+      for (const NamedDecl *decl : scope->getRedeclContext()->lookup(identifier))
+        if (unit_.sources().isBeforeInTranslationUnit(decl->getLocation(), location_))
+          return decl;
+    return nullptr;
+  }
+
+  const Located<Expr> &origin_;
+  const Unit &unit_;
+  const FunctionDecl *kernel_;
+  SourceLocation location_;
+  std::set<std::string> checked_;
+};
+
+} // namespace
+
+std::string spellAtKernel(const Constant &constant, const Instance &instance) {
+  const Located<Expr> &origin = constant.origin;
+  const auto text = origin.node ? origin.unit->textOf(origin.node->getSourceRange()) : std::nullopt;
+  if (text && !text->contains('\n') && NameCheck(origin, instance).meansTheSame(*text))
+    return text->str();
+  const bool namesMacro = text && origin.node->getBeginLoc().isMacroID() && !wordsOf(*text).empty();
+  if (!constant.configurable && !namesMacro)
+    return std::to_string(constant.value);
+  if (text)
+    origin.decline("the block size '" + *text + "' cannot be named where the kernel is defined; " +
+                   "define it once, above the kernel");
+  instance.unit->decline(instance.function->getLocation(),
+                         "the block size depends on the build's configuration, and has no name "
+                         "where the kernel is defined");
+}
+
+std::string asOperand(const std::string &expression, const Unit &unit) {
+  const auto isSimple = [](StringRef text) {
+    return llvm::all_of(text.trim(),
+                        [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
+  };
+  std::string meaning = expression;
+  for (int depth = 0; depth < 8 && isSimple(meaning); ++depth) {
+    const IdentifierInfo *name = identifierFor(unit, StringRef(meaning).trim());
+    if (!name || !name->hadMacroDefinition())
+      return expression;
+    const MacroInfo *macro = unit.preprocessor().getMacroInfo(name);
+    if (!macro)
+      break;
+    meaning = bodyOf(unit, macro);
+  }
+  return "(" + expression + ")";
+}
+
+} // namespace cuopt

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "passes/analysis/HostValues.h"
+
+namespace cuopt {
+
+/// A constant from a launch in the user's own words, if these mean the same where the kernel is
+/// defined. A bare number stands in where the user's name is local and nothing can reconfigure
+/// it. Declines otherwise.
+std::string spellAtKernel(const Constant &constant, const Instance &instance);
+
+/// In parentheses, unless it is a single name or number. A macro's body may be any expression.
+std::string asOperand(const std::string &expression, const Unit &unit);
+
+} // namespace cuopt

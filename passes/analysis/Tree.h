@@ -1,0 +1,47 @@
+// Small questions about statements and expressions.
+#pragma once
+
+#include "passes/analysis/Clang.h"
+
+namespace cuopt {
+
+/// Visits `root` and all below it in source order. `threadIdx.x` and its kin are leaves.
+void walk(const Stmt *root, llvm::function_ref<void(const Stmt *)> visit);
+
+template <typename Node> std::vector<const Node *> findAll(const Stmt *root) {
+  std::vector<const Node *> found;
+  walk(root, [&](const Stmt *stmt) {
+    if (const auto *node = dyn_cast<Node>(stmt))
+      found.push_back(node);
+  });
+  return found;
+}
+
+bool contains(const Stmt *root, const Stmt *part);
+
+/// The statements of a block, or the statement itself; empty statements are left out.
+std::vector<const Stmt *> statementsOf(const Stmt *body);
+
+/// Without parentheses, implicit casts, temporaries and trivial copies.
+const Expr *bare(const Expr *expr);
+
+/// The variable that the expression merely names, if any.
+const VarDecl *variableOf(const Expr *expr);
+
+/// A parameter or an automatic variable: each thread or call has its own.
+bool isLocal(const VarDecl *variable);
+
+std::optional<std::int64_t> constantOf(const Expr *expr, const ASTContext &context);
+
+/// The same operations on the same declarations, however they are spaced or parenthesized.
+bool isSameExpression(const Expr *left, const Expr *right, const ASTContext &context);
+
+/// The name of a function of the toolkit or the C library; empty for the user's own functions,
+/// whatever they are called.
+StringRef libraryName(const FunctionDecl *function);
+StringRef libraryName(const CallExpr *call);
+
+/// The outermost namespace around a declaration, or empty.
+StringRef topNamespace(const Decl *decl);
+
+} // namespace cuopt

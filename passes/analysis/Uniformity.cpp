@@ -1,0 +1,131 @@
+#include "passes/analysis/Uniformity.h"
+
+namespace cuopt {
+namespace {
+
+const Expr *conditionOf(const Stmt *stmt) {
+  if (const auto *branch = dyn_cast<IfStmt>(stmt))
+    return branch->getCond();
+  if (const auto *loop = dyn_cast<ForStmt>(stmt))
+    return loop->getCond();
+  if (const auto *loop = dyn_cast<WhileStmt>(stmt))
+    return loop->getCond();
+  if (const auto *loop = dyn_cast<DoStmt>(stmt))
+    return loop->getCond();
+  if (const auto *loop = dyn_cast<CXXForRangeStmt>(stmt))
+    return loop->getRangeInit();
+  if (const auto *choice = dyn_cast<SwitchStmt>(stmt))
+    return choice->getCond();
+  if (const auto *choice = dyn_cast<AbstractConditionalOperator>(stmt))
+    return choice->getCond();
+  const auto *binary = dyn_cast<BinaryOperator>(stmt);
+  return binary && binary->isLogicalOp() ? binary->getLHS() : nullptr;
+}
+
+} // namespace
+
+Uniformity::Uniformity(const Body &body) : body_(body) {
+  std::set<const VarDecl *> locals;
+  for (const DeclRefExpr *reference : findAll<DeclRefExpr>(body.root()))
+    if (const VarDecl *variable = variableOf(reference); variable && isLocal(variable))
+      locals.insert(variable);
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (const VarDecl *variable : locals)
+      if (!varying_.contains(variable) && !staysUniform(variable))
+        grew = varying_.insert(variable).second;
+  }
+}
+
+bool Uniformity::staysUniform(const VarDecl *variable) const {
+  if (body_.escapes(variable) || variable->getType()->isArrayType())
+    return false;
+  if (!isa<ParmVarDecl>(variable) && variable->hasInit() && !isUniform(variable->getInit()))
+    return false;
+  // Only the branches inside the variable's scope can make threads disagree about it.
+  const DeclStmt *declaration = body_.declarationOf(variable);
+  const Stmt *scope = declaration ? body_.parent(declaration) : body_.root();
+  if (isa<ForStmt>(scope))
+    scope = body_.parent(scope);
+  return llvm::all_of(body_.changes(variable), [&](const Usage &change) {
+    return change.kind != Usage::Lent && isUniform(cast<Expr>(change.user)) &&
+           isUniformUpTo(change.user, scope);
+  });
+}
+
+// Loads from one address agree between threads, unless the kernel has a race.
+bool Uniformity::isUniform(const Expr *expr) const {
+  bool uniform = true;
+  walk(expr, [&](const Stmt *part) {
+    if (const auto coordinate = coordinateOf(part))
+      uniform &= coordinate->of != Coordinate::Thread;
+    else if (const auto *reference = dyn_cast<DeclRefExpr>(part))
+      uniform &= !varying_.contains(variableOf(reference)) &&
+                 !isa<BindingDecl>(reference->getDecl()) &&
+                 !(reference->getDecl()->getIdentifier() &&
+                   reference->getDecl()->getName() == "threadIdx");
+  });
+  if (!uniform)
+    return false;
+  const Effects effects = effectsOf(body_, expr);
+  return !effects.synchronizes() && !effects.callsThreadDependent &&
+         llvm::none_of(effects.accesses, std::mem_fn(&Access::writes));
+}
+
+bool Uniformity::isUniform(const Atom &atom) const {
+  if (const auto *coordinate = std::get_if<Coordinate>(&atom))
+    return coordinate->of != Coordinate::Thread;
+  if (const auto *variable = std::get_if<const VarDecl *>(&atom))
+    return !varying_.contains(*variable);
+  return isUniform(std::get<const Expr *>(atom));
+}
+
+bool Uniformity::hasUniformCondition(const Stmt *control) const {
+  const Expr *condition = conditionOf(control);
+  return !isa<LambdaExpr>(control) && (!condition || isUniform(condition));
+}
+
+bool Uniformity::hasDivergentJump(const Stmt *control) const {
+  bool found = false;
+  if (isLoop(control) || isa<SwitchStmt>(control))
+    walk(control, [&](const Stmt *jump) {
+      if (!isa<BreakStmt, ContinueStmt>(jump))
+        return;
+      bool divergent = false;
+      const Stmt *outer = body_.parent(jump);
+      for (; !isLoop(outer) && !(isa<SwitchStmt>(outer) && isa<BreakStmt>(jump));
+           outer = body_.parent(outer))
+        divergent |= !hasUniformCondition(outer);
+      found |= divergent && (outer == control || isa<SwitchStmt>(control));
+    });
+  return found;
+}
+
+bool Uniformity::isUniformUpTo(const Stmt *stmt, const Stmt *outer) const {
+  for (const Stmt *control : body_.ancestors(stmt)) {
+    if (control == outer)
+      break;
+    if (!hasUniformCondition(control) || hasDivergentJump(control))
+      return false;
+  }
+  return true;
+}
+
+bool Uniformity::isUnderUniformControl(const Stmt *stmt) const {
+  return isUniformUpTo(stmt, nullptr);
+}
+
+std::vector<const ReturnStmt *> Uniformity::divergentReturnsBefore(const Stmt *stmt) const {
+  std::vector<const ReturnStmt *> returns = findAll<ReturnStmt>(body_.root());
+  std::erase_if(returns, [&](const ReturnStmt *exit) {
+    return !body_.mayFollow(stmt, exit) || isUnderUniformControl(exit) ||
+           llvm::any_of(body_.ancestors(exit), llvm::IsaPred<LambdaExpr>);
+  });
+  return returns;
+}
+
+bool Uniformity::isReachedByWholeBlock(const Stmt *stmt) const {
+  return isUnderUniformControl(stmt) && divergentReturnsBefore(stmt).empty();
+}
+
+} // namespace cuopt

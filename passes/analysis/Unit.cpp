@@ -1,0 +1,125 @@
+#include "passes/analysis/Unit.h"
+
+#include <clang/Frontend/ASTUnit.h>
+#include <clang/Lex/PreprocessingRecord.h>
+
+#include <filesystem>
+
+namespace cuopt {
+
+Unit::Unit(std::unique_ptr<ASTUnit> ast) : ast_(std::move(ast)), uses_(ast_->getASTContext()) {
+  for (unsigned index = 0; index < sources().local_sloc_entry_size(); ++index) {
+    const SrcMgr::SLocEntry &entry = sources().getLocalSLocEntry(index);
+    if (!entry.isFile() || SrcMgr::isSystem(entry.getFile().getFileCharacteristic()))
+      continue;
+    const SrcMgr::ContentCache &content = entry.getFile().getContentCache();
+    if (!content.OrigEntry || !content.getBufferDataIfLoaded())
+      continue;
+    std::error_code error;
+    const std::string path =
+        std::filesystem::weakly_canonical(content.OrigEntry->getName().str(), error);
+    filesByEntry_[&content.OrigEntry->getFileEntry()] =
+        &files_.try_emplace(path, path, *content.getBufferDataIfLoaded()).first->second;
+  }
+  for (const SourceRange range : preprocessor().getPreprocessingRecord()->getSkippedRanges()) {
+    const auto file =
+        filesByEntry_.find(sources().getFileEntryForID(sources().getFileID(range.getBegin())));
+    // A header's second inclusion can be skipped by its guard, which hides nothing.
+    if (file != filesByEntry_.end() && isConditional(range.getBegin()))
+      file->second->inactive.push_back({offsetOf(range.getBegin()), offsetOf(range.getEnd())});
+  }
+  for (const auto &[path, file] : files_)
+    for (const Span span : file.inactive)
+      for (const Word &word : wordsOf(file.text.slice(span.begin, span.end)))
+        inactiveWords_.insert(word.text);
+}
+
+Unit::~Unit() = default;
+
+ASTContext &Unit::context() const { return ast_->getASTContext(); }
+
+Preprocessor &Unit::preprocessor() const { return ast_->getPreprocessor(); }
+
+const SourceFile *Unit::fileOf(SourceLocation location) const {
+  const FileID file = sources().getFileID(sources().getExpansionLoc(location));
+  const auto found = filesByEntry_.find(sources().getFileEntryForID(file));
+  return found == filesByEntry_.end() ? nullptr : found->second;
+}
+
+unsigned Unit::offsetOf(SourceLocation location) const {
+  return sources().getFileOffset(sources().getExpansionLoc(location));
+}
+
+unsigned Unit::lineOf(SourceLocation location) const {
+  return sources().getExpansionLineNumber(location);
+}
+
+Span Unit::extentOf(SourceRange range) const {
+  const SourceLocation last = sources().getExpansionRange(range.getEnd()).getEnd();
+  return {offsetOf(range.getBegin()),
+          offsetOf(last) + Lexer::MeasureTokenLength(last, sources(), context().getLangOpts())};
+}
+
+std::optional<StringRef> Unit::textOf(SourceRange range) const {
+  const CharSourceRange text = Lexer::makeFileCharRange(CharSourceRange::getTokenRange(range),
+                                                        sources(), context().getLangOpts());
+  if (text.isInvalid() || !fileOf(text.getBegin()))
+    return std::nullopt;
+  return Lexer::getSourceText(text, sources(), context().getLangOpts());
+}
+
+void Unit::decline(SourceLocation location, const llvm::Twine &reason) const {
+  const SourceFile *file = fileOf(location);
+  throw Declined(file ? (reason + " (" + file->path + ":" + Twine(lineOf(location)) + ")").str()
+                      : reason.str());
+}
+
+void Unit::require(bool holds, const Stmt *where, const llvm::Twine &reason) const {
+  if (!holds)
+    decline(where->getBeginLoc(), reason);
+}
+
+bool Unit::inactiveCodeMentions(StringRef name, SourceRange within) const {
+  const SourceFile *file = fileOf(within.getBegin());
+  if (!file || !inactiveCodeMentions(name))
+    return false;
+  return llvm::any_of(file->inactive, [&](Span span) {
+    return span.overlaps(extentOf(within)) &&
+           llvm::any_of(wordsOf(file->text.slice(span.begin, span.end)),
+                        [&](const Word &word) { return word.text == name; });
+  });
+}
+
+bool Unit::hasDirectiveWithin(SourceRange range) const {
+  const SourceFile *file = range.isValid() ? fileOf(range.getBegin()) : nullptr;
+  if (!file)
+    return false;
+  const Span extent = extentOf(range);
+  return llvm::any_of(file->directives, [&](unsigned at) { return extent.contains(at); });
+}
+
+bool Unit::isConditional(SourceLocation location) const {
+  const SourceFile *file = fileOf(location);
+  if (!file)
+    return false;
+  const unsigned offset = offsetOf(location);
+  return llvm::any_of(file->conditionals, [&](Span span) { return span.contains(offset); });
+}
+
+bool Unit::isFromConfigurableMacro(SourceLocation location) const {
+  if (!location.isMacroID())
+    return false;
+  if (sources().isMacroArgExpansion(location) &&
+      isFromConfigurableMacro(sources().getImmediateSpellingLoc(location)))
+    return true;
+  if (sources().isMacroBodyExpansion(location)) {
+    const SourceLocation body = sources().getSpellingLoc(location);
+    const SourceLocation included = sources().getIncludeLoc(sources().getFileID(body));
+    if (sources().isWrittenInCommandLineFile(body) || isConditional(body) ||
+        (included.isValid() && isConditional(included)))
+      return true;
+  }
+  return isFromConfigurableMacro(sources().getImmediateExpansionRange(location).getBegin());
+}
+
+} // namespace cuopt

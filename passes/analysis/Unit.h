@@ -1,0 +1,54 @@
+#pragma once
+
+#include "passes/analysis/Declined.h"
+#include "passes/analysis/SourceFile.h"
+#include "passes/analysis/Uses.h"
+
+namespace clang {
+class ASTUnit;
+} // namespace clang
+
+namespace cuopt {
+
+/// A parsed translation unit, with what the preprocessor left out of its AST.
+class Unit {
+public:
+  explicit Unit(std::unique_ptr<ASTUnit> ast);
+  ~Unit();
+
+  ASTContext &context() const;
+  const SourceManager &sources() const { return context().getSourceManager(); }
+  Preprocessor &preprocessor() const;
+  const UseIndex &uses() const { return uses_; }
+  const std::map<std::string, SourceFile> &files() const { return files_; }
+
+  /// The user's file that holds the location or the macro use it came from; null for others.
+  const SourceFile *fileOf(SourceLocation location) const;
+  unsigned offsetOf(SourceLocation location) const;
+  unsigned lineOf(SourceLocation location) const;
+  /// From the first token to past the last, widened to whole macro uses.
+  Span extentOf(SourceRange range) const;
+  /// The user's text of exactly this range; nothing if it is only a part of a macro's body.
+  std::optional<StringRef> textOf(SourceRange range) const;
+
+  /// Gives up, telling the user why and where.
+  [[noreturn]] void decline(SourceLocation location, const llvm::Twine &reason) const;
+  void require(bool holds, const Stmt *where, const llvm::Twine &reason) const;
+
+  /// Whether a skipped #if branch mentions the name, anywhere or within a range.
+  bool inactiveCodeMentions(StringRef name) const { return inactiveWords_.contains(name); }
+  bool inactiveCodeMentions(StringRef name, SourceRange within) const;
+  bool hasDirectiveWithin(SourceRange range) const;
+  bool isConditional(SourceLocation location) const;
+  /// Whether the token comes from a macro that -D or an #if could define otherwise.
+  bool isFromConfigurableMacro(SourceLocation location) const;
+
+private:
+  std::unique_ptr<ASTUnit> ast_;
+  UseIndex uses_;
+  std::map<std::string, SourceFile> files_;
+  std::map<const FileEntry *, SourceFile *> filesByEntry_;
+  std::set<StringRef> inactiveWords_;
+};
+
+} // namespace cuopt

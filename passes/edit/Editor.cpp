@@ -1,0 +1,301 @@
+#include "passes/edit/Editor.h"
+
+#include "passes/analysis/Tree.h"
+
+#include <llvm/Support/Path.h>
+
+namespace cuopt {
+namespace {
+
+bool isBlank(char c) { return c == ' ' || c == '\t'; }
+
+std::string firstFree(const std::string &base,
+                      llvm::function_ref<bool(const std::string &)> taken) {
+  std::string name = base;
+  for (int suffix = 2; taken(name); ++suffix)
+    name = base + std::to_string(suffix);
+  return name;
+}
+
+/// The first kernel of the file sets the layout of helpers, so that all editors agree on it.
+const Stmt *firstKernelBody(const Unit &unit, const SourceFile &file) {
+  const Stmt *first = nullptr;
+  for (const auto *functions : {&unit.uses().functions(), &unit.uses().patterns()})
+    for (const FunctionDecl *function : *functions) {
+      const Stmt *body = function->getBody();
+      if (function->hasAttr<CUDAGlobalAttr>() && unit.fileOf(body->getBeginLoc()) == &file &&
+          (!first || unit.offsetOf(body->getBeginLoc()) < unit.offsetOf(first->getBeginLoc())))
+        first = body;
+    }
+  return first;
+}
+
+Layout layoutOf(const Unit &unit, const SourceFile &file, const Stmt *body) {
+  Layout layout;
+  if (file.text.take_until([](char c) { return c == '\n'; }).ends_with('\r'))
+    layout.newline = "\r\n";
+  const Span extent = unit.extentOf(body->getSourceRange());
+  const StringRef text = file.text.slice(extent.begin, extent.end);
+  const StringRef outer = text.rsplit('\n').second.take_while(isBlank);
+  int ownLine = 0;
+  int sameLine = 0;
+  bool indentKnown = false;
+  for (StringRef line : llvm::split(text.split('\n').second, '\n')) {
+    const StringRef code = line.trim();
+    ownLine += code == "{";
+    sameLine += code != "{" && code.ends_with('{');
+    if (!indentKnown && !code.empty() && line.consume_front(outer) && isBlank(line.front())) {
+      layout.indent = line.take_while(isBlank).str();
+      indentKnown = true;
+    }
+  }
+  layout.bracesOnOwnLine = ownLine > sameLine;
+  return layout;
+}
+
+const Stmt *lastSubstatement(const Stmt *stmt) {
+  if (const auto *branch = dyn_cast<IfStmt>(stmt))
+    return lastSubstatement(branch->getElse() ? branch->getElse() : branch->getThen());
+  if (const auto *loop = dyn_cast<ForStmt>(stmt))
+    return lastSubstatement(loop->getBody());
+  if (const auto *loop = dyn_cast<WhileStmt>(stmt))
+    return lastSubstatement(loop->getBody());
+  if (const auto *attributed = dyn_cast<AttributedStmt>(stmt))
+    return lastSubstatement(attributed->getSubStmt());
+  return stmt;
+}
+
+} // namespace
+
+Editor::Editor(const Program &program, const Unit &unit, const FunctionDecl *function)
+    : program_(program), unit_(unit), function_(function),
+      file_(*unit.fileOf(function->getBody()->getBeginLoc())),
+      layout_(layoutOf(unit, file_, function->getBody())) {
+  program.requireEditable(file_.path);
+  const Span body = unit.extentOf(function->getBody()->getSourceRange());
+  for (const Word &word : file_.words)
+    if (body.contains(word.offset))
+      taken_.insert(word.text.str());
+  for (const ParmVarDecl *parameter : function->parameters())
+    taken_.insert(parameter->getNameAsString());
+  if (const FunctionTemplateDecl *pattern = function->getPrimaryTemplate())
+    for (const NamedDecl *parameter : *pattern->getTemplateParameters())
+      taken_.insert(parameter->getNameAsString());
+  // Macros can mention names that the function's own text does not.
+  for (const DeclRefExpr *reference : findAll<DeclRefExpr>(function->getBody()))
+    taken_.insert(reference->getDecl()->getNameAsString());
+}
+
+Span Editor::spanOf(SourceRange range) const {
+  const std::optional<StringRef> text = unit_.textOf(range);
+  if (!text || unit_.fileOf(range.getBegin()) != &file_)
+    unit_.decline(range.getBegin(), "the code to change is inside a macro");
+  const auto begin = static_cast<unsigned>(text->data() - file_.text.data());
+  return {begin, begin + static_cast<unsigned>(text->size())};
+}
+
+Span Editor::spanOfStatement(const Stmt *stmt) const {
+  Span span = spanOf(stmt->getSourceRange());
+  if (isa<CompoundStmt, DeclStmt, NullStmt>(lastSubstatement(stmt)))
+    return span;
+  const std::optional<Token> next =
+      Lexer::findNextToken(unit_.sources().getExpansionRange(stmt->getEndLoc()).getEnd(),
+                           unit_.sources(), unit_.context().getLangOpts());
+  unit_.require(next && next->is(tok::semi), stmt, "the code to change is inside a macro");
+  span.end = unit_.offsetOf(next->getLocation()) + 1;
+  return span;
+}
+
+Span Editor::withTrailingComment(Span span) const {
+  for (const Span comment : file_.comments)
+    if (comment.begin >= span.end &&
+        llvm::all_of(file_.text.slice(span.end, comment.begin), isBlank))
+      span.end = comment.end - (file_.text[comment.end - 1] == '\r');
+  return span;
+}
+
+std::string Editor::commentsWithin(Span span) const {
+  std::vector<std::string> comments;
+  for (const Span comment : file_.comments)
+    if (comment.overlaps(span))
+      comments.push_back(text(comment));
+  return llvm::join(comments, "\n");
+}
+
+unsigned Editor::skipBlanks(unsigned offset) const {
+  return file_.text.find_first_not_of(" \t\r\n", offset);
+}
+
+unsigned Editor::lineStart(unsigned offset) const {
+  const std::size_t newline = file_.text.take_front(offset).rfind('\n');
+  if (newline != StringRef::npos)
+    return newline + 1;
+  return file_.text.starts_with("\xef\xbb\xbf") ? 3 : 0;
+}
+
+StringRef Editor::indentAt(unsigned offset) const {
+  return file_.text.drop_front(lineStart(offset)).take_while(isBlank);
+}
+
+bool Editor::startsLine(unsigned offset) const {
+  return lineStart(offset) + indentAt(offset).size() == offset;
+}
+
+std::string Editor::dedented(StringRef text, unsigned offset) const {
+  if (text.contains('\n') &&
+      (text.contains("R\"") || text.contains("\\\n") || text.contains("\\\r")))
+    unit_.decline(function_->getLocation(), "a continued line or raw string cannot be indented");
+  std::vector<StringRef> lines;
+  for (StringRef line : llvm::split(text, '\n')) {
+    if (!lines.empty())
+      line.consume_front(indentAt(offset));
+    line.consume_back("\r");
+    lines.push_back(line);
+  }
+  return llvm::join(lines, "\n");
+}
+
+std::string Editor::text(Span span) const {
+  return dedented(file_.text.slice(span.begin, span.end), span.begin);
+}
+
+std::string Editor::substitute(Span span, const Stmt *root, Substitution substitution) const {
+  std::vector<Edit> edits;
+  std::set<const Stmt *> done;
+  walk(root, [&](const Stmt *node) {
+    const auto replacement = done.contains(node) ? std::nullopt : substitution(node);
+    if (!replacement)
+      return;
+    walk(node, [&](const Stmt *inner) { done.insert(inner); });
+    const Span part = spanOf(node->getSourceRange());
+    unit_.require(part.begin >= span.begin && part.end <= span.end, node,
+                  "the code to change is inside a macro");
+    edits.push_back({{}, part.begin - span.begin, part.end - part.begin, *replacement});
+  });
+  const auto result = applyEdits(file_.text.slice(span.begin, span.end), edits);
+  unit_.require(result.has_value(), root, "a macro uses its argument in several ways");
+  return dedented(*result, span.begin);
+}
+
+std::string Editor::substitute(const Expr *root, Substitution substitution) const {
+  return substitute(spanOf(root->getSourceRange()), root, substitution);
+}
+
+std::string Editor::take(Span span) {
+  std::vector<Edit> inside;
+  std::erase_if(edits_, [&](const Edit &edit) {
+    const bool isInside = edit.offset >= span.begin && edit.offset + edit.length <= span.end;
+    if (isInside)
+      inside.push_back({{}, edit.offset - span.begin, edit.length, edit.text});
+    return isInside;
+  });
+  const auto result = applyEdits(file_.text.slice(span.begin, span.end), inside);
+  if (!result)
+    unit_.decline(function_->getLocation(), "two parts of the rewrite overlap");
+  return dedented(*result, span.begin);
+}
+
+std::string Editor::name(const std::string &base) {
+  if (!names_.contains(base))
+    names_[base] = uniqueName(base);
+  return names_[base];
+}
+
+std::string Editor::uniqueName(const std::string &base) {
+  const std::string name = firstFree(base, [&](const std::string &each) {
+    return taken_.contains(each) || program_.mayBeMacro(each);
+  });
+  taken_.insert(name);
+  return name;
+}
+
+std::string Editor::fill(std::string_view code, const Holes &holes) {
+  return fillTemplate(code, holes, layout_, [&](const std::string &base) { return name(base); });
+}
+
+void Editor::replace(Span span, const std::string &text) {
+  edits_.push_back({file_.path, span.begin, span.end - span.begin,
+                    indentFurtherLines(text, indentAt(span.begin), layout_.newline)});
+}
+
+void Editor::insertBefore(const Stmt *stmt, const std::string &lines) {
+  const unsigned at = unit_.offsetOf(stmt->getBeginLoc());
+  const std::string indent = indentAt(at).str();
+  edits_.push_back({file_.path, at, 0,
+                    indentFurtherLines(lines, indent, layout_.newline) + layout_.newline + indent});
+}
+
+void Editor::insertAfter(const Stmt *stmt, const std::string &lines) {
+  const Span span = withTrailingComment(spanOfStatement(stmt));
+  const std::string indent = indentAt(span.begin).str();
+  const bool endsLine =
+      llvm::is_contained({'\r', '\n'}, file_.text.drop_front(span.end).ltrim(" \t").front());
+  edits_.push_back({file_.path, span.end, 0,
+                    indentFurtherLines("\n" + lines, indent, layout_.newline) +
+                        (endsLine ? "" : layout_.newline + indent)});
+}
+
+void Editor::removeStatement(const Stmt *stmt) {
+  Span span = spanOfStatement(stmt);
+  const StringRef rest = file_.text.drop_front(span.end).split('\n').first;
+  if (startsLine(span.begin) && rest.trim().empty())
+    span = {lineStart(span.begin), span.end + static_cast<unsigned>(rest.size()) + 1};
+  edits_.push_back({file_.path, span.begin, span.end - span.begin, ""});
+}
+
+unsigned Editor::helperOffset() const {
+  const unsigned kernel = unit_.offsetOf(firstKernelBody(unit_, file_)->getBeginLoc());
+  // Whatever lies between the declaration before and this one may be a part of this one.
+  unsigned floor = 0;
+  unsigned at = kernel;
+  for (const Decl *decl : unit_.context().getTranslationUnitDecl()->decls()) {
+    if (decl->isImplicit() || unit_.fileOf(decl->getBeginLoc()) != &file_)
+      continue;
+    const Span extent = unit_.extentOf(decl->getSourceRange());
+    if (extent.contains(kernel))
+      at = std::min(at, extent.begin);
+    else if (extent.end <= kernel)
+      floor = std::max(floor, extent.end);
+  }
+  for (const Span conditional : file_.conditionals)
+    if (conditional.contains(at))
+      at = conditional.begin;
+  for (const Span comment : llvm::reverse(file_.comments)) {
+    const StringRef gap = file_.text.slice(comment.end, at);
+    if (comment.end <= at && gap.trim().empty() && gap.count('\n') <= 1 && comment.begin >= floor &&
+        startsLine(comment.begin))
+      at = comment.begin;
+  }
+  return startsLine(at) ? lineStart(at) : at;
+}
+
+std::string Editor::helperName(const std::string &base) const {
+  // Two files of one unit must not both define the helper under one name.
+  std::set<std::string> files;
+  for (const auto &unit : program_.units())
+    for (const Kernel &kernel : program_.kernels())
+      if (unit->files().contains(file_.path) && unit->files().contains(kernel.id.file))
+        files.insert(kernel.id.file);
+  std::string name = base;
+  if (files.size() > 1 && !unit_.sources().isInMainFile(function_->getBody()->getBeginLoc())) {
+    std::string stem = llvm::sys::path::stem(file_.path).str();
+    std::ranges::replace_if(stem, std::not_fn(llvm::isAlnum), '_');
+    name += llvm::convertToCamelFromSnakeCase(stem, true);
+  }
+  return firstFree(name, [&](const std::string &each) { return program_.isNameTaken(each); });
+}
+
+std::string Editor::defineHelper(const std::string &base, std::string_view code, Holes holes) {
+  holes["name"] = helperName(base);
+  const Layout layout = layoutOf(unit_, file_, firstKernelBody(unit_, file_));
+  const std::string text = fillTemplate(code, holes, layout, [&](const std::string &local) {
+    return firstFree(local, [&](const std::string &each) { return program_.mayBeMacro(each); });
+  });
+  const Edit edit{file_.path, helperOffset(), 0,
+                  indentFurtherLines(text + "\n\n", "", layout.newline)};
+  if (!llvm::is_contained(edits_, edit))
+    edits_.push_back(edit);
+  return holes["name"];
+}
+
+} // namespace cuopt

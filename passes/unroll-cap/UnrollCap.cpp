@@ -1,0 +1,158 @@
+#include "passes/unroll-cap/UnrollCap.h"
+
+#include "passes/KernelPass.h"
+#include "passes/analysis/Evaluator.h"
+#include "passes/analysis/IndexForm.h"
+#include "passes/edit/Editor.h"
+
+#include <clang/ASTMatchers/ASTMatchFinder.h>
+
+namespace cuopt {
+namespace {
+
+using namespace ast_matchers;
+
+constexpr std::array kFactors{8, 4, 16, 2, 1};
+constexpr std::int64_t kMostTrips = 4096;
+
+/// A `#pragma unroll` that could ask for less.
+struct Request {
+  const FunctionDecl *function = nullptr;
+  /// What follows the word `unroll`.
+  Span argument;
+  /// How many copies of the body it makes now.
+  std::int64_t factor = 0;
+};
+
+std::optional<std::int64_t> tripCount(const Body &body, const CountedLoop &counted) {
+  return ifProved([&] {
+    for (const Atom &leaf : leavesOf(body, counted.loop->getCond()))
+      body.unit().require(!std::holds_alternative<Coordinate>(leaf), counted.loop, "varies");
+    Evaluator evaluator(body, 0, 1);
+    evaluator.set(counted.counter, evaluator.evaluate(counted.start));
+    std::int64_t trips = 0;
+    for (; trips < kMostTrips && evaluator.evaluate(counted.loop->getCond()); ++trips)
+      evaluator.evaluate(counted.loop->getInc());
+    return trips;
+  });
+}
+
+/// Only full unrolling makes such an index constant, and keeps the array in registers.
+void requireNoLocalArray(const Body &body, const Stmt *loop) {
+  const auto subscript = arraySubscriptExpr().bind("element");
+  for (const BoundNodes &nodes : match(ast_matchers::findAll(subscript), *loop, body.context())) {
+    const auto *element = nodes.getNodeAs<ArraySubscriptExpr>("element");
+    const Address address = addressOf(body, element);
+    const bool moves = llvm::any_of(leavesOf(body, element), [&](const Atom &leaf) {
+      const auto *variable = std::get_if<const VarDecl *>(&leaf);
+      return variable && *variable != address.root && body.isChangedWithin(*variable, loop);
+    });
+    body.unit().require(!address.inLocal || !moves, element,
+                        "the loop indexes a local array, which a cap would move to the stack");
+  }
+}
+
+/// The argument of the pragma, which may be empty, up to a comment or the end of the directive.
+Span argumentOf(const Unit &unit, const LoopHintAttr *hint) {
+  const SourceLocation start = hint->getRange().getBegin();
+  const SourceFile *file = unit.fileOf(start);
+  const unsigned offset = unit.offsetOf(start);
+  const auto word = llvm::find_if(file->words, [&](const Word &each) {
+    return each.offset >= offset && each.text != "pragma";
+  });
+  if (start.isMacroID() || word == file->words.end() || word->text != "unroll")
+    unit.decline(start, "the unroll request comes from a macro");
+  const auto begin = static_cast<unsigned>(word->offset + word->text.size());
+  StringRef rest = file->text.drop_front(begin).split('\n').first;
+  rest = rest.split("//").first.split("/*").first.rtrim();
+  if (rest.ends_with('\\'))
+    unit.decline(start, "the unroll request continues on another line");
+  return {begin, begin + static_cast<unsigned>(rest.size())};
+}
+
+std::optional<Request> requestOf(const Body &body, const AttributedStmt *attributed) {
+  const auto *hint = getSpecificAttr<LoopHintAttr>(attributed->getAttrs());
+  if (!hint || hint->getState() == LoopHintAttr::Disable)
+    return std::nullopt;
+  const Stmt *loop = attributed->getSubStmt();
+  const auto counted = countedLoop(body, loop);
+  const auto trips = counted ? tripCount(body, *counted) : std::nullopt;
+  const auto asked = constantOf(hint->getValue(), body.context());
+  body.unit().require(trips || asked, loop,
+                      "the loop's length is not constant, so it is not unrolled fully");
+  const std::int64_t factor = std::min(trips.value_or(kMostTrips), asked.value_or(kMostTrips));
+  if (factor <= 1)
+    return std::nullopt;
+  const Span argument = argumentOf(body.unit(), hint);
+  const StringRef written =
+      body.unit().fileOf(loop->getBeginLoc())->text.slice(argument.begin, argument.end);
+  body.unit().require(wordsOf(written).empty(), loop,
+                      "the unroll factor is a named setting; change it where it is set");
+  requireNoLocalArray(body, loop);
+  return Request{body.function(), argument, factor};
+}
+
+/// The kernel, and the device functions that only it uses.
+std::vector<const FunctionDecl *> functionsOwnedBy(const Program &program,
+                                                   const Instance &instance) {
+  std::vector<const FunctionDecl *> owned{instance.function};
+  const auto patternOf = [](const FunctionDecl *function) {
+    const FunctionDecl *pattern = function ? function->getTemplateInstantiationPattern() : nullptr;
+    return pattern ? pattern : function;
+  };
+  for (std::size_t next = 0; next < owned.size(); ++next)
+    for (const CallExpr *call : cuopt::findAll<CallExpr>(owned[next]->getBody())) {
+      const FunctionDecl *callee = call->getDirectCallee();
+      callee = callee ? callee->getDefinition() : nullptr;
+      if (!callee || !instance.unit->fileOf(callee->getLocation()) || callee->isImplicit() ||
+          llvm::is_contained(owned, callee))
+        continue;
+      const auto isOurs = [&](const Located<CallExpr> &site) {
+        return llvm::is_contained(llvm::map_range(owned, patternOf), patternOf(site.function));
+      };
+      const auto hasOnlyOurCallers = [&](const FunctionDecl *sibling) {
+        if (patternOf(sibling) != patternOf(callee))
+          return true;
+        const auto sites = ifProved([&] { return program.calls(*instance.unit, sibling); });
+        return sites && llvm::all_of(*sites, isOurs);
+      };
+      if (llvm::all_of(instance.unit->uses().functions(), hasOnlyOurCallers))
+        owned.push_back(callee);
+    }
+  return owned;
+}
+
+void propose(const Program &program, const Instance &instance, Proposal &proposal) {
+  std::vector<Request> requests;
+  for (const FunctionDecl *function : functionsOwnedBy(program, instance)) {
+    const Body body(*instance.unit, function);
+    for (const AttributedStmt *attributed : cuopt::findAll<AttributedStmt>(body.root()))
+      attempt(proposal, [&] {
+        if (const auto request = requestOf(body, attributed))
+          requests.push_back(*request);
+      });
+  }
+  for (const int factor : kFactors) {
+    Candidate candidate{"#pragma unroll " + std::to_string(factor)};
+    for (const Request &request : requests) {
+      if (request.factor <= factor)
+        continue;
+      Editor editor(program, *instance.unit, request.function);
+      editor.replace(request.argument, " " + std::to_string(factor));
+      llvm::append_range(candidate.edits, editor.edits());
+    }
+    if (!candidate.edits.empty())
+      proposal.candidates.push_back(candidate);
+  }
+}
+
+} // namespace
+
+std::vector<Proposal> proposeUnrollCap(const Program &program, const PassOptions &options) {
+  return forEachInstance(program, options,
+                         [&](const Kernel &, const Instance &instance, Proposal &proposal) {
+                           propose(program, instance, proposal);
+                         });
+}
+
+} // namespace cuopt

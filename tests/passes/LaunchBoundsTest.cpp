@@ -1,0 +1,147 @@
+#include "tests/passes/PassTest.h"
+
+namespace cuopt::test {
+namespace {
+
+auto bounds(const std::string &source, const std::vector<std::string> &flags = {}) {
+  return runPass("launch-bounds", source, {}, flags);
+}
+
+TEST(LaunchBounds, KeepsTheUsersSpelling) {
+  auto kernels = bounds(R"(
+#define BLOCK 128
+#define SUM 8 + 8
+constexpr int kRows = 4;
+__global__ void macro() {}
+__global__ void product() {}
+__global__ void local() {}
+__global__ void sum() {}
+template <int Size> __global__ void sized() {}
+template <int N> void run() { dim3 block(N); sized<N><<<1, block>>>(); }
+int main() {
+  const int threads = BLOCK;
+  macro<<<1, threads>>>();
+  dim3 block(BLOCK, kRows);
+  product<<<1, block>>>();
+  int plain = 96;
+  local<<<1, plain>>>();
+  sum<<<1, dim3(SUM, 2)>>>();
+  run<32>();
+  run<256>();
+})");
+  EXPECT_THAT(kernels["macro"], Becomes("void __launch_bounds__(BLOCK) macro()"));
+  EXPECT_THAT(kernels["product"], Becomes("__launch_bounds__(BLOCK * kRows) product"));
+  EXPECT_THAT(kernels["local"], Becomes("__launch_bounds__(96) local"));
+  EXPECT_THAT(kernels["sum"], Becomes("__launch_bounds__((SUM) * 2) sum"));
+  EXPECT_THAT(kernels["sized"], Becomes("__launch_bounds__(Size) sized"));
+}
+
+TEST(LaunchBounds, CoversEveryLaunch) {
+  auto kernels = bounds(R"(
+#include <algorithm>
+__global__ void wrapped() {}
+__global__ void capped() {}
+__global__ void chosen() {}
+__global__ void members() {}
+__global__ void pointed() {}
+__global__ void mixed() {}
+static void run(int threads = 128) { wrapped<<<1, threads>>>(); }
+int main(int argc, char **) {
+  run();
+  run(512);
+  capped<<<1, std::min(argc, 192)>>>();
+  chosen<<<1, argc > 1 ? 64 : 320>>>();
+  dim3 block;
+  block.x = 16;
+  block.y = 8;
+  members<<<1, block>>>();
+  void (*kernel)() = pointed;
+  pointed<<<1, 32>>>();
+  kernel<<<1, 640>>>();
+  mixed<<<1, SETTING>>>();
+  mixed<<<1, 64>>>();
+})",
+                        {"-DSETTING=256"});
+  EXPECT_THAT(kernels["wrapped"], Becomes("__launch_bounds__(512)"));
+  EXPECT_THAT(kernels["capped"], Becomes("__launch_bounds__(192)"));
+  EXPECT_THAT(kernels["chosen"], Becomes("__launch_bounds__(320)"));
+  EXPECT_THAT(kernels["members"], Becomes("__launch_bounds__(16 * 8)"));
+  EXPECT_THAT(kernels["pointed"], Becomes("__launch_bounds__(640)"));
+  EXPECT_THAT(kernels["mixed"], Becomes("__launch_bounds__((SETTING > 64 ? SETTING : 64))"));
+}
+
+TEST(LaunchBounds, DeclinesWhenALaunchMayBeLarger) {
+  auto kernels = bounds(R"(
+#include <cstdlib>
+#define SIZE 64
+__global__ void fromArgument() {}
+__global__ void doubled() {}
+__global__ void byReference() {}
+__global__ void inLambda() {}
+__global__ void stored() {}
+__global__ void inactive() {}
+__global__ void inactiveSize() {}
+__global__ void redefined() {}
+__global__ void late() {}
+__global__ void __launch_bounds__(512) bounded() {}
+#undef SIZE
+#define SIZE 1024
+#define LATE 256
+void (*table[])() = {stored};
+void grow(dim3 &block) { block.y = 8; }
+int main(int, char **argv) {
+  fromArgument<<<1, atoi(argv[1])>>>();
+  for (int size = 32; size <= 1024; size *= 2) doubled<<<1, size>>>();
+  dim3 block(32);
+  grow(block);
+  byReference<<<1, block>>>();
+  int captured = 32;
+  [&] { captured *= 4; }();
+  inLambda<<<1, captured>>>();
+  stored<<<1, 32>>>();
+  inactive<<<1, 32>>>();
+  int size = 32;
+#ifdef WIDE
+  inactive<<<1, 1024>>>();
+  size = 1024;
+#endif
+  inactiveSize<<<1, size>>>();
+  redefined<<<1, SIZE>>>();
+  late<<<1, LATE>>>();
+  bounded<<<1, 32>>>();
+})");
+  EXPECT_THAT(kernels["fromArgument"], IsDeclined("comes from 'atoi(argv[1])'"));
+  EXPECT_THAT(kernels["doubled"], IsDeclined("'size', which can change"));
+  EXPECT_THAT(kernels["byReference"], IsDeclined("'block', which can change"));
+  EXPECT_THAT(kernels["inLambda"], IsDeclined("'captured', which can change"));
+  EXPECT_THAT(kernels["stored"], IsDeclined("address is passed on"));
+  EXPECT_THAT(kernels["inactive"], IsDeclined("inactive #if"));
+  EXPECT_THAT(kernels["inactiveSize"], IsDeclined("inactive #if"));
+  EXPECT_THAT(kernels["redefined"], IsDeclined("cannot be named"));
+  EXPECT_THAT(kernels["late"], IsDeclined("cannot be named"));
+  EXPECT_THAT(kernels["bounded"], IsDeclined("already has"));
+}
+
+TEST(LaunchBounds, NeedsTheWholeProgramForAVisibleKernel) {
+  auto kernels = bounds(R"(
+__global__ void visible() {}
+static __global__ void hidden() {}
+static __global__ void parameter() {}
+void run(int threads) { visible<<<1, 64>>>(); hidden<<<1, 64>>>(); parameter<<<1, threads>>>(); }
+void other() { run(32); })");
+  EXPECT_THAT(kernels["visible"], IsDeclined("sources that were not given"));
+  EXPECT_THAT(kernels["parameter"], IsDeclined("sources that were not given"));
+  EXPECT_THAT(kernels["hidden"], Becomes("__launch_bounds__(64)"));
+}
+
+TEST(LaunchBounds, OffersTiersOnBothSidesThatFitEveryArchitecture) {
+  const std::string source = "__global__ void k() {}\nint main() { k<<<1, 256>>>(); }";
+  const auto versions =
+      runPass("launch-bounds", source, {.maxThreadsPerMultiprocessor = 1024})["k"].versions;
+  EXPECT_THAT(versions, testing::UnorderedElementsAre(HasSubstr("(256) k"), HasSubstr("(256, 1)"),
+                                                      HasSubstr("(256, 2)"), HasSubstr("(256, 3)"),
+                                                      HasSubstr("(256, 4)")));
+}
+
+} // namespace
+} // namespace cuopt::test
