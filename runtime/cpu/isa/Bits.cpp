@@ -53,9 +53,11 @@ U32 findNthSet(U32 mask, U32 base, S32 offset) {
   if (offset == 0)
     return base < 32 && (mask >> base & 1) ? base : ~0U;
   const S32 step = offset > 0 ? 1 : -1;
-  for (U32 bit = base; bit < 32; bit += step)
-    if ((mask >> bit & 1) && (offset -= step) == 0)
+  for (U32 bit = base; bit < 32; bit += step) {
+    offset -= mask >> bit & 1 ? step : 0;
+    if (offset == 0)
       return bit;
+  }
   return ~0U;
 }
 

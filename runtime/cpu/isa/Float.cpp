@@ -40,11 +40,11 @@ float fuseHalves(float a, float b, float c) {
 
 // Unlike std::fmin, these order the zeros.
 template <class T> T minimum(T a, T b) {
-  return canonical(b != b || a < b || (a == b && std::signbit(a)) ? a : b);
+  return canonical(std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b);
 }
 
 template <class T> T maximum(T a, T b) {
-  return canonical(b != b || a > b || (a == b && !std::signbit(a)) ? a : b);
+  return canonical(std::isnan(b) || a > b || (a == b && !std::signbit(a)) ? a : b);
 }
 
 template <class T> Handler operation(Decoder &decoder, Type type) {
@@ -68,9 +68,11 @@ template <class T> Handler operation(Decoder &decoder, Type type) {
   if (opcode == "copysign")
     return lanewise([](T a, T b) { return std::copysign(b, a); });
   if (opcode == "min" && decoder.take("NaN"))
-    return perLane([](T a, T b) { return a != a || b != b ? canonical(a + b) : minimum(a, b); });
+    return perLane(
+        [](T a, T b) { return std::isunordered(a, b) ? canonical(a + b) : minimum(a, b); });
   if (opcode == "max" && decoder.take("NaN"))
-    return perLane([](T a, T b) { return a != a || b != b ? canonical(a + b) : maximum(a, b); });
+    return perLane(
+        [](T a, T b) { return std::isunordered(a, b) ? canonical(a + b) : maximum(a, b); });
   if (opcode == "min")
     return lanewise([](T a, T b) { return minimum(a, b); });
   if (opcode == "max")

@@ -22,7 +22,7 @@ inline constexpr HalfFormat kHalf{10, 15};
 inline constexpr HalfFormat kBrainHalf{7, 127};
 
 /// A GPU has one NaN of 32 bits, while the host's depends on the order of the operands.
-inline float canonical(float a) { return a != a ? std::bit_cast<float>(0x7fffffff) : a; }
+inline float canonical(float a) { return std::isnan(a) ? std::bit_cast<float>(0x7fffffff) : a; }
 inline double canonical(double a) { return a; }
 
 template <class T> T flushed(T a) {

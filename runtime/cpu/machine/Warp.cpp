@@ -324,8 +324,8 @@ void Warp::completeCollectives() {
     open &= ~group;
   }
 
-  for (std::size_t index = 0, count = paths_.size(); index < count; ++index) {
-    Path &path = paths_[index];
+  // The span leaves out the paths that narrow() adds.
+  for (Path &path : std::span(paths_)) {
     if ((path.lanes & complete) == 0)
       continue;
     narrow(path, path.lanes & complete, path.place.at);
