@@ -68,7 +68,7 @@ const Stmt *lastSubstatement(const Stmt *stmt) {
 } // namespace
 
 Editor::Editor(const Program &program, const Unit &unit, const FunctionDecl *function)
-    : program_(program), unit_(unit), function_(function),
+    : program_(program), unit_(unit), place_(function->getBody()->getBeginLoc()),
       file_(*unit.fileOf(function->getBody()->getBeginLoc())),
       layout_(layoutOf(unit, file_, function->getBody())) {
   program.requireEditable(file_.path);
@@ -84,6 +84,15 @@ Editor::Editor(const Program &program, const Unit &unit, const FunctionDecl *fun
   // Macros can mention names that the function's own text does not.
   for (const DeclRefExpr *reference : findAll<DeclRefExpr>(function->getBody()))
     taken_.insert(reference->getDecl()->getNameAsString());
+}
+
+Editor::Editor(const Program &program, const Unit &unit, SourceLocation place)
+    : program_(program), unit_(unit), place_(place), file_(*unit.fileOf(place)) {
+  program.requireEditable(file_.path);
+  if (const Stmt *body = firstKernelBody(unit, file_))
+    layout_ = layoutOf(unit, file_, body);
+  else if (file_.text.contains("\r\n"))
+    layout_.newline = "\r\n";
 }
 
 Span Editor::spanOf(SourceRange range) const {
@@ -144,7 +153,7 @@ bool Editor::startsLine(unsigned offset) const {
 std::string Editor::dedented(StringRef text, unsigned offset) const {
   if (text.contains('\n') &&
       (text.contains("R\"") || text.contains("\\\n") || text.contains("\\\r")))
-    unit_.decline(function_->getLocation(), "a continued line or raw string cannot be indented");
+    unit_.decline(place_, "a continued line or raw string cannot be indented");
   std::vector<StringRef> lines;
   for (StringRef line : llvm::split(text, '\n')) {
     if (!lines.empty())
@@ -191,7 +200,7 @@ std::string Editor::take(Span span) {
   });
   const auto result = applyEdits(file_.text.slice(span.begin, span.end), inside);
   if (!result)
-    unit_.decline(function_->getLocation(), "two parts of the rewrite overlap");
+    unit_.decline(place_, "two parts of the rewrite overlap");
   return dedented(*result, span.begin);
 }
 
@@ -277,7 +286,7 @@ std::string Editor::helperName(const std::string &base) const {
       if (unit->files().contains(file_.path) && unit->files().contains(kernel.id.file))
         files.insert(kernel.id.file);
   std::string name = base;
-  if (files.size() > 1 && !unit_.sources().isInMainFile(function_->getBody()->getBeginLoc())) {
+  if (files.size() > 1 && !unit_.sources().isInMainFile(place_)) {
     std::string stem = llvm::sys::path::stem(file_.path).str();
     std::ranges::replace_if(stem, std::not_fn(llvm::isAlnum), '_');
     name += llvm::convertToCamelFromSnakeCase(stem, true);

@@ -14,6 +14,10 @@ public:
   using Substitution = llvm::function_ref<std::optional<std::string>(const Stmt *)>;
 
   Editor(const Program &program, const Unit &unit, const FunctionDecl *function);
+  /// For edits anywhere in the file that holds `place`, also outside functions.
+  Editor(const Program &program, const Unit &unit, SourceLocation place);
+
+  const Layout &layout() const { return layout_; }
 
   /// The bytes of a node; for a statement in place of which another can stand, with its `;`.
   Span spanOf(SourceRange range) const;
@@ -60,7 +64,7 @@ private:
 
   const Program &program_;
   const Unit &unit_;
-  const FunctionDecl *function_;
+  SourceLocation place_;
   const SourceFile &file_;
   Layout layout_;
   std::set<std::string> taken_;
