@@ -2,6 +2,7 @@
 
 #include "passes/analysis/Tree.h"
 #include "passes/aos-to-soa/Flow.h"
+#include "passes/aos-to-soa/Legality.h"
 
 namespace cuopt::soa {
 namespace {
@@ -231,6 +232,7 @@ private:
   }
 
   void followMentions(const Holder &holder) {
+    requireNoDroppedUse(holder);
     for (const Located<Expr> &mention : program_.mentions(*holder.unit, holder.decl))
       follow(mention);
   }

@@ -11,10 +11,10 @@ struct ${view} {
   ${record} *$packed; // The host's layout: copies pass through it, and other fields stay in it.
   ${fields}
 
-  __device__ void $gather(ptrdiff_t $i, ${record} &$e) const {
+  __host__ __device__ void $gather(ptrdiff_t $i, ${record} &$e) const {
     ${gather}
   }
-  __device__ void $scatter(ptrdiff_t $i, const ${record} &$e) const {
+  __host__ __device__ void $scatter(ptrdiff_t $i, const ${record} &$e) const {
     ${scatter}
   }
   ${members}
@@ -35,7 +35,7 @@ static inline cudaError_t ${malloc}(${view} *$soa, size_t $bytes) {
 
 // The result is const so that it selects the overloads that a const element did.
 constexpr std::string_view kLoad = R"(
-__device__ const ${record} $load(ptrdiff_t $i) const {
+__host__ __device__ const ${record} $load(ptrdiff_t $i) const {
   ${record} $e = $packed[$i];
   $gather($i, $e);
   return $e;
@@ -43,7 +43,7 @@ __device__ const ${record} $load(ptrdiff_t $i) const {
 )";
 
 constexpr std::string_view kStore = R"(
-__device__ void $store(ptrdiff_t $i, const ${record} &$e) const {
+__host__ __device__ void $store(ptrdiff_t $i, const ${record} &$e) const {
   ${storeRest}
   $scatter($i, $e);
 }
@@ -108,6 +108,13 @@ void reserveWords(const std::vector<Column> &columns, std::set<std::string> &wor
   }
 }
 
+/// ParticleSoA, particle_soa or PARTICLE_SOA.
+std::string viewNameFor(const std::string &record) {
+  if (llvm::none_of(record, llvm::isUpper))
+    return record + "_soa";
+  return record + (llvm::none_of(record, llvm::isLower) && record.size() > 2 ? "_SOA" : "SoA");
+}
+
 bool movesPointer(const Rewrite &rewrite) {
   return rewrite.kind == Rewrite::Address && rewrite.element.index;
 }
@@ -116,7 +123,7 @@ bool movesPointer(const Rewrite &rewrite) {
 
 View::View(const Program &program, const Group &group)
     : program_(program), group_(group), record_(nameOfRecord(*group.unit, group.record)),
-      name_(globalName(record_ + "SoA")), columns_(columnsOf(group)), reserved_{record_} {
+      name_(globalName(viewNameFor(record_))), columns_(columnsOf(group)), reserved_{record_} {
   reserveWords(columns_.members, reserved_);
 }
 
@@ -258,7 +265,11 @@ std::string View::copyHelpers(const Layout &layout) const {
     return {};
 
   std::string code =
-      "\n\n" + fill(kConvert, {{"kernel", globalName("convert" + record_ + "SoA")}}, layout);
+      "\n\n" +
+      fill(kConvert,
+           {{"kernel",
+             globalName((name_.find('_') == std::string::npos ? "convert" : "convert_") + name_)}},
+           layout);
   for (const auto &[function, writes, reads] : forms) {
     const bool isAsync = function.ends_with("Async");
     const bool isFill = function.starts_with("cudaMemset");

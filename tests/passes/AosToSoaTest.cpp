@@ -50,7 +50,10 @@ __device__ int sum(const short *values) { return values[0] + values[39]; }
 __device__ void bump(int &value) { value += 3; }
 __host__ __device__ double weight(const Body &body) { return body.mass * 2; }
 __device__ void advance(Body &body, real dt) { body.pos.x += body.vel.x * dt; }
-__device__ int next(const Body *bodies, int at) { return bodies[(at + 1) % N].i; }
+__host__ __device__ int next(const Body *bodies, int at) {
+    const Body after = bodies[(at + 1) % N];
+    return after.i;
+}
 
 __global__ void fields(Body *__restrict__ b, int n) {
     int i = TID;
@@ -283,6 +286,9 @@ TEST(AosToSoa, DeclinesNearMisses) {
       {"__device__ S *kept;", update + "kept = p;", "", "device memory"},
       {"#define X(j) p[j].x\n", "X(i) = 1;", "", "inside a macro"},
       {"", update + "\n#ifdef DEBUG\np[i].y = 0;\n#endif\n", "", "inactive #if"},
+      {"#define LOG(value)\n", update + "LOG(p[i].y);", "", "switched off"},
+      {"#define TRACE(value)\nS *global;", update, "global = d; TRACE(global[0].x);",
+       "switched off"},
       {"", update, "auto f = k; f<<<1, 32>>>(d);", "function pointer"},
       {"", update, "k<<<1, 32>>>(h);", "not a pointer to its struct"},
       {"", update, "d = (S *)malloc(64);", "straight from cudaMalloc"},
