@@ -1,12 +1,21 @@
 #include "passes/aos-to-soa/Columns.h"
 
-#include "passes/analysis/Tree.h"
+#include "passes/analysis/Uniformity.h"
 
 namespace cuopt::soa {
 namespace {
 
-// Each array costs a pointer among the kernel's parameters.
-constexpr std::int64_t kMostArraysOfMember = 32;
+constexpr std::uint64_t kWarpSize = 32;
+
+/// Whether a warp may share out a long array member, which then is coalesced as it is.
+bool isWalkedByWarp(const Located<Expr> &at, const ArraySubscriptExpr *subscript) {
+  const ConstantArrayType *array = at.unit->context().getAsConstantArrayType(
+      subscript->getBase()->IgnoreParenImpCasts()->getType());
+  if (!array || array->getZExtSize() < kWarpSize)
+    return false;
+  const Body body(*at.unit, at.function);
+  return !Uniformity(body).isUniform(subscript->getIdx());
+}
 
 class Planner {
 public:
@@ -16,6 +25,8 @@ public:
       std::string key;
       for (const Expr *step : rewrite.path) {
         const auto *member = dyn_cast<MemberExpr>(step);
+        if (!member && isWalkedByWarp(rewrite.at, cast<ArraySubscriptExpr>(step)))
+          usedWhole_.insert(key);
         key += member ? "." + member->getMemberDecl()->getNameAsString() : "[]";
         reached_.insert(key);
       }
@@ -107,30 +118,28 @@ private:
   std::optional<Columns> splitMember(const FieldDecl *field, std::string key) const {
     Column column{field->getNameAsString()};
     TypeLoc type = field->getTypeSourceInfo()->getTypeLoc();
-    std::int64_t copies = 1;
     for (; auto array = type.getAs<ConstantArrayTypeLoc>(); type = array.getElementLoc()) {
       const std::optional<std::string> extent = spell(array.getSizeExpr());
       if (!extent || usedWhole_.contains(key))
         return std::nullopt;
       column.extents.push_back(*extent);
-      copies *= static_cast<std::int64_t>(array.getTypePtr()->getZExtSize());
       key += "[]";
     }
     // A small aligned struct such as float4 is read in one instruction as it is.
     const bool isOneLoad = unit_.context().getTypeAlignInChars(type.getType()).getQuantity() ==
                            bytesOf(type.getType());
-    Columns result{{}, 1, bytesOf(type.getType())};
-    if (!usedWhole_.contains(key) && (reached_.contains(key) || !isOneLoad) &&
-        hasFixedMembers(type)) {
-      result = split(type.getType()->getAsCXXRecordDecl()->getDefinition(), key);
-      column.parts = std::move(result.members);
-    } else if (!type.getType()->isArrayType()) {
-      column.type = spell(type).value_or("");
+    if (column.extents.empty() && !usedWhole_.contains(key) &&
+        (reached_.contains(key) || !isOneLoad) && hasFixedMembers(type)) {
+      Columns inner = split(type.getType()->getAsCXXRecordDecl()->getDefinition(), key);
+      if (inner.members.empty())
+        return std::nullopt;
+      column.parts = std::move(inner.members);
+      return Columns{{column}, inner.count, inner.bytes};
     }
-    if ((column.parts.empty() && column.type.empty()) ||
-        result.count * copies > kMostArraysOfMember)
+    column.type = spell(type).value_or("");
+    if (column.type.empty() || type.getType()->isArrayType())
       return std::nullopt;
-    return Columns{{column}, result.count * copies, result.bytes * copies};
+    return Columns{{column}, 1 + std::ssize(column.extents), bytesOf(field->getType())};
   }
 
   Columns wholeMember(const FieldDecl *field) const {

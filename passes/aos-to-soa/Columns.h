@@ -12,6 +12,7 @@ struct Column {
   /// What one array holds; empty if the member is split into `parts`.
   std::string type;
   /// The member's dimensions as the user wrote them, if each of its elements has its own array.
+  /// Such a member has no `parts`.
   std::vector<std::string> extents;
   std::vector<Column> parts;
   /// An array member that stays in one piece, and so cannot be assigned.
@@ -20,7 +21,7 @@ struct Column {
 
 struct Columns {
   std::vector<Column> members;
-  /// The number of arrays.
+  /// The pointers and pitches that the view holds for them.
   std::int64_t count = 0;
   /// The bytes of an element that lie in them.
   std::int64_t bytes = 0;

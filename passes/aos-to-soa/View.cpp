@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view kView = R"(
 // ${record} on the device: one array a field, so that a warp touches consecutive addresses.
 struct ${view} {
+  ${rows}
   ${record} *$packed; // The host's layout: copies pass through it, and other fields stay in it.
   ${fields}
 
@@ -31,6 +32,33 @@ static inline cudaError_t ${malloc}(${view} *$soa, size_t $bytes) {
   ${place}
   return cudaSuccess;
 }
+)";
+
+// An array of pointers would do, but an index that is not constant would move it to local memory.
+constexpr std::string_view kRows = R"(
+template <typename $Row> struct $Rows {
+  $Row $first;
+  size_t $pitch;
+  __host__ __device__ $Row operator[](ptrdiff_t $k) const { return $first + $k * $pitch; }
+  __host__ __device__ $Rows operator+(ptrdiff_t $i) const { return {$first + $i, $pitch}; }
+};
+)";
+
+constexpr std::string_view kNested = R"(
+struct {
+  ${parts}
+} ${field};
+)";
+
+constexpr std::string_view kLoop = R"(
+for (int ${k} = 0; ${k} < ${extent}; ++${k}) {
+  ${body}
+}
+)";
+
+constexpr std::string_view kPlaceRows = R"(
+$soa->${field} = ${rows};
+$next = $soa->${field}${end};
 )";
 
 // The result is const so that it selects the overloads that a const element did.
@@ -98,14 +126,19 @@ static inline cudaError_t ${helper}(${view} $to, ${parameters}${streamParameter}
 }
 )";
 
-void reserveWords(const std::vector<Column> &columns, std::set<std::string> &words) {
-  for (const Column &column : columns) {
-    const std::string text =
-        column.name + " " + column.type + " " + llvm::join(column.extents, " ");
-    for (const Word &word : wordsOf(text))
-      words.insert(word.text.str());
-    reserveWords(column.parts, words);
+void addLeaves(const std::vector<Column> &columns, const std::string &prefix,
+               std::vector<Column> &leaves) {
+  for (Column column : columns) {
+    column.name.insert(0, prefix);
+    if (column.parts.empty())
+      leaves.push_back(column);
+    addLeaves(column.parts, column.name + ".", leaves);
   }
+}
+
+/// An extent may be any expression, of any integer type.
+std::string asInt(const std::string &extent) {
+  return llvm::all_of(extent, llvm::isDigit) ? extent : "int(" + extent + ")";
 }
 
 /// ParticleSoA, particle_soa or PARTICLE_SOA.
@@ -124,7 +157,12 @@ bool movesPointer(const Rewrite &rewrite) {
 View::View(const Program &program, const Group &group)
     : program_(program), group_(group), record_(nameOfRecord(*group.unit, group.record)),
       name_(globalName(viewNameFor(record_))), columns_(columnsOf(group)), reserved_{record_} {
-  reserveWords(columns_.members, reserved_);
+  addLeaves(columns_.members, "", leaves_);
+  for (const Column &leaf : leaves_) {
+    const std::string text = leaf.name + " " + leaf.type + " " + llvm::join(leaf.extents, " ");
+    for (const Word &word : wordsOf(text))
+      reserved_.insert(word.text.str());
+  }
 }
 
 std::string View::globalName(const std::string &base) const {
@@ -169,44 +207,58 @@ std::string View::fill(std::string_view code, Holes holes, const Layout &layout)
 std::string View::declare(const std::vector<Column> &columns, const Layout &layout) const {
   std::vector<std::string> lines;
   for (const Column &column : columns) {
-    std::string name = column.name;
-    for (const std::string &extent : column.extents)
-      name += "[" + extent + "]";
-    lines.push_back(fill(
-        column.parts.empty() ? "${type} *${name};" : "struct {\n  ${parts}\n} ${name};",
-        {{"type", column.type}, {"name", name}, {"parts", declare(column.parts, layout)}}, layout));
+    std::string type = column.type + " *";
+    for (std::size_t axis = 0; axis < column.extents.size(); ++axis)
+      type = fill("$Rows<${row}>", {{"row", type}}, layout);
+    const std::string_view plain =
+        column.extents.empty() ? "${type}${field};" : "${type} ${field};";
+    lines.push_back(
+        fill(column.parts.empty() ? plain : kNested,
+             {{"type", type}, {"field", column.name}, {"parts", declare(column.parts, layout)}},
+             layout));
   }
   return llvm::join(lines, "\n");
 }
 
-std::string View::forEach(const std::vector<Column> &columns, std::string_view statement,
-                          std::string_view forWholeArray, const Layout &layout,
-                          const std::string &prefix, std::size_t depth) const {
-  std::vector<std::string> lines;
-  for (const Column &column : columns) {
-    const auto counter = [&](std::size_t axis) {
-      return member(depth + axis == 0 ? "k" : "k_" + std::to_string(depth + axis));
-    };
-    std::string field = prefix + column.name;
-    for (std::size_t axis = 0; axis < column.extents.size(); ++axis)
-      field += "[" + counter(axis) + "]";
-    std::string text =
-        column.parts.empty()
-            ? fill(column.isWholeArray && !forWholeArray.empty() ? forWholeArray : statement,
-                   {{"field", field}, {"type", column.type}}, layout)
-            : forEach(column.parts, statement, forWholeArray, layout, field + ".",
-                      depth + column.extents.size());
-    for (std::size_t axis = column.extents.size(); axis-- > 0;) {
-      const std::string &extent = column.extents[axis];
-      text = fill("for (int ${k} = 0; ${k} < ${extent}; ++${k}) {\n  ${body}\n}",
-                  {{"k", counter(axis)},
-                   {"extent", llvm::all_of(extent, llvm::isDigit) ? extent : "int(" + extent + ")"},
-                   {"body", text}},
-                  layout);
-    }
-    lines.push_back(text);
+std::string View::copy(const Column &leaf, bool toElement, const Layout &layout) const {
+  const auto counter = [&](std::size_t axis) {
+    return member(axis == 0 ? "k" : "k_" + std::to_string(axis));
+  };
+  std::string field = leaf.name;
+  for (std::size_t axis = 0; axis < leaf.extents.size(); ++axis)
+    field += "[" + counter(axis) + "]";
+  std::string to = fill("${field}[$i]", {{"field", field}}, layout);
+  std::string from = fill("$e.${field}", {{"field", field}}, layout);
+  if (toElement)
+    std::swap(to, from);
+  std::string text =
+      fill(leaf.isWholeArray ? "memcpy(${to}, ${from}, sizeof(${to}));" : "${to} = ${from};",
+           {{"to", to}, {"from", from}}, layout);
+  for (std::size_t axis = leaf.extents.size(); axis-- > 0;)
+    text =
+        fill(kLoop, {{"k", counter(axis)}, {"extent", asInt(leaf.extents[axis])}, {"body", text}},
+             layout);
+  return text;
+}
+
+std::string View::place(const Column &leaf, const Layout &layout) const {
+  std::string rows = fill("static_cast<${type} *>($next)", {{"type", leaf.type}}, layout);
+  if (leaf.extents.empty())
+    return fill("$next = ($soa->${field} = ${rows}) + $count;",
+                {{"field", leaf.name}, {"rows", rows}}, layout);
+  std::string pitch = member("count");
+  for (const std::string &extent : llvm::reverse(leaf.extents)) {
+    rows = fill("{${row}, ${pitch}}", {{"row", rows}, {"pitch", pitch}}, layout);
+    pitch += " * " + asInt(extent);
   }
-  return llvm::join(lines, "\n");
+  std::string end = "[" + leaf.extents.front() + "]";
+  for (std::size_t axis = 1; axis < leaf.extents.size(); ++axis)
+    end += "[0]";
+  return fill(kPlaceRows, {{"field", leaf.name}, {"rows", rows}, {"end", end}}, layout);
+}
+
+std::string View::forEachLeaf(llvm::function_ref<std::string(const Column &)> statement) const {
+  return llvm::join(llvm::map_range(leaves_, statement), "\n");
 }
 
 std::string View::bytesPerElement() const {
@@ -240,9 +292,12 @@ std::string View::optionalMembers(const Layout &layout) const {
                hasRest ? fill("$packed[$i] = $e; // For the bytes that have no array.", {}, layout)
                        : ""}},
              layout));
+  const auto advance = [&](const Column &leaf) {
+    return fill(leaf.extents.empty() ? "${field} += $i;" : "${field} = ${field} + $i;",
+                {{"field", leaf.name}}, layout);
+  };
   if (needs(Rewrite::Offset) || llvm::any_of(group_.rewrites, movesPointer))
-    members.push_back(fill(
-        kOffset, {{"advance", forEach(columns_.members, "${field} += $i;", {}, layout)}}, layout));
+    members.push_back(fill(kOffset, {{"advance", forEachLeaf(advance)}}, layout));
   return llvm::join(members, "\n");
 }
 
@@ -298,18 +353,17 @@ std::string View::copyHelpers(const Layout &layout) const {
 }
 
 std::string View::code(const Layout &layout) const {
-  const std::vector<Column> &all = columns_.members;
+  const bool hasRows =
+      llvm::any_of(leaves_, [](const Column &leaf) { return !leaf.extents.empty(); });
   const Holes holes{
-      {"fields", declare(all, layout)},
-      {"gather", forEach(all, "$e.${field} = ${field}[$i];",
-                         "memcpy($e.${field}, ${field}[$i], sizeof($e.${field}));", layout)},
-      {"scatter", forEach(all, "${field}[$i] = $e.${field};",
-                          "memcpy(${field}[$i], $e.${field}, sizeof($e.${field}));", layout)},
+      {"rows", hasRows ? fill(kRows, {}, layout) + "\n" : ""},
+      {"fields", declare(columns_.members, layout)},
+      {"gather", forEachLeaf([&](const Column &leaf) { return copy(leaf, true, layout); })},
+      {"scatter", forEachLeaf([&](const Column &leaf) { return copy(leaf, false, layout); })},
       {"members", optionalMembers(layout)},
       {"malloc", helperFor("cudaMalloc")},
       {"bytesPerElement", bytesPerElement()},
-      {"place", forEach(all, "$next = ($soa->${field} = static_cast<${type} *>($next)) + $count;",
-                        {}, layout)}};
+      {"place", forEachLeaf([&](const Column &leaf) { return place(leaf, layout); })}};
   return fill(kView, holes, layout) + copyHelpers(layout);
 }
 

@@ -24,11 +24,10 @@ private:
   std::string globalName(const std::string &base) const;
   std::string fill(std::string_view code, Holes holes, const Layout &layout) const;
   std::string declare(const std::vector<Column> &columns, const Layout &layout) const;
-  /// Repeats a statement about `${field}` for each array, or `forWholeArray` if it is given and
-  /// the field cannot be assigned.
-  std::string forEach(const std::vector<Column> &columns, std::string_view statement,
-                      std::string_view forWholeArray, const Layout &layout,
-                      const std::string &prefix = {}, std::size_t depth = 0) const;
+  std::string copy(const Column &leaf, bool toElement, const Layout &layout) const;
+  /// Gives a leaf its part of the allocation.
+  std::string place(const Column &leaf, const Layout &layout) const;
+  std::string forEachLeaf(llvm::function_ref<std::string(const Column &)> statement) const;
   std::string bytesPerElement() const;
   std::string optionalMembers(const Layout &layout) const;
   std::string copyHelpers(const Layout &layout) const;
@@ -38,6 +37,8 @@ private:
   std::string record_;
   std::string name_;
   Columns columns_;
+  /// The columns that have no parts, named by their whole path.
+  std::vector<Column> leaves_;
   /// The user's words that appear in the generated code, which its own names must not hide.
   std::set<std::string> reserved_;
 };

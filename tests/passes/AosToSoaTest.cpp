@@ -41,6 +41,7 @@ struct Body {
     int history[DIM];
     Vec trail[2];
     short table[40];
+    int grid[2][DIM + 1];
     char tag;
     double mass;
     int i, load;
@@ -63,6 +64,7 @@ __global__ void fields(Body *__restrict__ b, int n) {
     b[i].trail[i % 2].x = b[i].pos.y;
     b[i].force = make_float3(b[i].force.z, 1, 2);
     b[i].table[1] = sum(b[i].table);
+    b[i].grid[1][i % 4] += b[i].grid[0][3];
     bump(b[i].history[0]);
     atomicAdd(&b[i / 2].load, next(b, i));
 }
@@ -72,6 +74,7 @@ __global__ void references(Body b[], int n) {
     Body &mine = b[i];
     const auto *same = &b[i];
     mine.vel.x += same->pos.x + (b + i)->pos.y;
+    mine.grid[i % 2][2] ^= mine.history[1];
     advance(mine, 2);
     advance(*(b + i), 3);
     mine.mass = weight(b[i]) + b[i].speed() + sizeof *b;
@@ -197,7 +200,7 @@ TEST(AosToSoa, WritesReadableCodeAndIsThenDone) {
   ASSERT_THAT(result,
               AllOf(Becomes("void fields(BodySoA b, int n)"), Becomes("b.pos.y[i] += b.vel.y[i];"),
                     Becomes("b.history[i % DIM][i] += b.tag[b.i[i] % n];"),
-                    Becomes("int *history[DIM];"), Becomes("BodySoA mine = b + i;"),
+                    Becomes("Rows<int *> history;"), Becomes("BodySoA mine = b + i;"),
                     Becomes("Body *host = filled<Body>();\n    BodySoA a, b;"),
                     Becomes("CHECK(soaMalloc(&a, N * sizeof *a.packed));")));
   for (const auto &[kernel, again] : runPass(kPass, result.versions.front()))
