@@ -83,7 +83,8 @@ public:
         std::tie(type, declarator) = newTypeOf({&unit_, decl}, view);
       }
       if (index == 0 && changes(decl)) {
-        editor_.replace(head, type + (decl->getIdentifier() ? " " : "") + declarator);
+        editor_.replace(head,
+                        (Twine(type) + (decl->getIdentifier() ? " " : "") + declarator).str());
       } else if (index > 0 && type != previousType) {
         if (!canBeSplit(holder_) || !editor_.commentsWithin(head).empty())
           holder_.decline("is declared together with other variables");

@@ -243,6 +243,7 @@ private:
     const Findings findings = followUse(use);
     // Text that is compiled several times gets one edit, which must suit each time.
     std::vector<Rewrite::Kind> kinds;
+    kinds.reserve(findings.rewrites.size());
     for (const Rewrite &rewrite : findings.rewrites)
       kinds.push_back(rewrite.kind);
     const SourceLocation location = use.node->getExprLoc();
