@@ -71,6 +71,8 @@ struct Candidate {
   FloatOrder floatOrder = FloatOrder::Kept;
   /// Device memory is laid out differently, so only what returns to the host can be compared.
   bool changesLayout = false;
+  /// The edit only states a proved fact, so it is worth making even with no gain to show.
+  bool onlyInforms = false;
   /// The launch that the edited kernel gets in place of an original one.
   std::function<LaunchShape(LaunchShape)> launch = [](LaunchShape shape) { return shape; };
 };

@@ -39,6 +39,9 @@ ParseResult parseUnit(const ParseRequest &request, const Overlay &overlay);
 /// The files of the project that a unit read, with the bytes it saw.
 Overlay userFiles(const Unit &unit);
 
+/// The identifiers and keywords of a source, in order, outside comments and literals.
+std::vector<std::string_view> identifiersOf(std::string_view text);
+
 /// What is known of the project beyond the parsed units.
 struct Surroundings {
   /// Every identifier in the sources that were not parsed.

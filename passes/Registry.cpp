@@ -1,11 +1,19 @@
 #include "passes/Passes.h"
+#include "passes/aos-to-soa/AosToSoa.h"
 #include "passes/launch-bounds/LaunchBounds.h"
+#include "passes/stage-strided/StageStrided.h"
 #include "passes/unroll-cap/UnrollCap.h"
+#include "passes/warp-reduce/WarpReduce.h"
 
 namespace cuopt {
 
 std::span<const Pass> allPasses() {
   static constexpr std::array kPasses{
+      Pass{"aos-to-soa", "no array of structs found", Aim::Traffic, proposeAosToSoa},
+      Pass{"stage-strided", "no row walk or transposed access found", Aim::Traffic,
+           proposeStageStrided},
+      Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
+           proposeWarpReduce},
       Pass{"unroll-cap", "no #pragma unroll found", Aim::Resources, proposeUnrollCap},
       Pass{"launch-bounds", "the kernel is never launched", Aim::Resources, proposeLaunchBounds},
   };

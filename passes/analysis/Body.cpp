@@ -56,6 +56,23 @@ bool Body::isStatement(const Stmt *stmt) const {
   return isa_and_nonnull<CompoundStmt, SwitchCase>(outer);
 }
 
+bool Body::isUnconditionalIn(const Stmt *part, const Stmt *region) const {
+  for (; part != region; part = parent(part)) {
+    const Stmt *outer = parent(part);
+    const auto *binary = dyn_cast<BinaryOperator>(outer);
+    const bool mayBeSkipped = isa<IfStmt, SwitchStmt, AbstractConditionalOperator>(outer) ||
+                              (binary && binary->isLogicalOp());
+    // The first child of each of these is its condition, or its left side.
+    if (isLoop(outer) || isa<LambdaExpr>(outer) || (mayBeSkipped && part != *outer->child_begin()))
+      return false;
+  }
+  return true;
+}
+
+const Stmt *Body::withPragma(const Stmt *stmt) const {
+  return isa_and_nonnull<AttributedStmt>(parent(stmt)) ? parent(stmt) : stmt;
+}
+
 const DeclStmt *Body::declarationOf(const VarDecl *variable) const {
   const auto found = declarations_.find(variable);
   return found == declarations_.end() ? nullptr : found->second;

@@ -26,6 +26,10 @@ public:
   bool mayFollow(const Stmt *later, const Stmt *earlier) const;
   /// Whether the expression is a statement of its own, so that its value is unused.
   bool isStatement(const Stmt *stmt) const;
+  /// Whether `part` is evaluated exactly once whenever `region`, which holds it, is.
+  bool isUnconditionalIn(const Stmt *part, const Stmt *region) const;
+  /// The statement with the `#pragma` that precedes it, if there is one.
+  const Stmt *withPragma(const Stmt *stmt) const;
   Usage usage(const Expr *lvalue) const { return usageOf(lvalue, parents_); }
 
   /// Null for parameters and for variables from outside the function.

@@ -61,9 +61,12 @@ std::map<std::string, BufferInfo> describeVariables(const Program &program) {
   std::map<std::string, BufferInfo> variables;
   for (const auto &unit : program.units())
     for (const VarDecl *variable : unit->uses().globals())
-      if (variable->hasAttr<CUDADeviceAttr>() && !variable->hasAttr<CUDAConstantAttr>())
-        variables[symbolOf(variable)] = {variable->getNameAsString(),
-                                         elementTypeOf(variable->getType())};
+      if (variable->hasAttr<CUDADeviceAttr>() && !variable->hasAttr<CUDAConstantAttr>()) {
+        // nvcc does not mangle the name of a static variable.
+        const BufferInfo info{variable->getNameAsString(), elementTypeOf(variable->getType())};
+        variables[symbolOf(variable)] = info;
+        variables.emplace(info.name, info);
+      }
   return variables;
 }
 

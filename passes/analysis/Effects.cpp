@@ -25,6 +25,7 @@ public:
   Collector(const Body &body, int depth) : body_(body), depth_(depth) {}
 
   Effects collect(const Stmt *root) {
+    root_ = root;
     walk(root, [&](const Stmt *stmt) { visit(stmt); });
     return effects_;
   }
@@ -43,7 +44,7 @@ private:
 
   void addLvalue(const Expr *lvalue) {
     const Usage use = body_.usage(lvalue);
-    if (use.kind == Usage::None || use.kind == Usage::Address)
+    if (use.kind == Usage::None || use.kind == Usage::Address || !body_.isWithin(use.whole, root_))
       return;
     const Address address = addressOf(body_, use.whole);
     if (address.inLocal || (address.root && address.root->hasAttr<CUDAConstantAttr>()))
@@ -137,6 +138,7 @@ private:
 
   const Body &body_;
   int depth_;
+  const Stmt *root_ = nullptr;
   Effects effects_;
 };
 

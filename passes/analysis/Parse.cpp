@@ -110,6 +110,13 @@ ParseResult parseUnit(const ParseRequest &request, const Overlay &overlay) {
   return result;
 }
 
+std::vector<std::string_view> identifiersOf(std::string_view text) {
+  std::vector<std::string_view> identifiers;
+  for (const Word &word : wordsOf(text))
+    identifiers.push_back(word.text);
+  return identifiers;
+}
+
 Overlay userFiles(const Unit &unit) {
   Overlay files;
   for (const auto &[path, file] : unit.files())

@@ -116,6 +116,19 @@ std::string spellAtKernel(const Constant &constant, const Instance &instance) {
                          "where the kernel is defined");
 }
 
+std::string spellElementType(const Unit &unit, const VarDecl *variable, QualType element) {
+  const QualType wanted = element.getCanonicalType().getUnqualifiedType();
+  const TypeSourceInfo *written = variable ? variable->getTypeSourceInfo() : nullptr;
+  for (TypeLoc part = written ? written->getTypeLoc() : TypeLoc(); part;
+       part = part.getNextTypeLoc()) {
+    const auto text = unit.textOf(part.getSourceRange());
+    if (part.getType().getCanonicalType() == wanted && text && !text->contains("const") &&
+        !text->contains("auto"))
+      return text->str();
+  }
+  return wanted.getAsString(unit.context().getPrintingPolicy());
+}
+
 std::string asOperand(const std::string &expression, const Unit &unit) {
   const auto isSimple = [](StringRef text) {
     return llvm::all_of(text.trim(),

@@ -32,6 +32,28 @@ std::vector<const Stmt *> statementsOf(const Stmt *body) {
   return statements;
 }
 
+std::vector<const Expr *> conjunctsOf(const Expr *condition) {
+  const auto *both = dyn_cast<BinaryOperator>(condition->IgnoreParenImpCasts());
+  if (!both || both->getOpcode() != BO_LAnd)
+    return {condition};
+  std::vector<const Expr *> parts = conjunctsOf(both->getLHS());
+  llvm::append_range(parts, conjunctsOf(both->getRHS()));
+  return parts;
+}
+
+const IfStmt *asPlainIf(const Stmt *stmt) {
+  const auto *branch = dyn_cast_or_null<IfStmt>(stmt);
+  const bool plain = branch && !branch->getElse() && !branch->getInit() &&
+                     !branch->getConditionVariable() && !branch->isConstexpr();
+  return plain ? branch : nullptr;
+}
+
+bool hasJump(const Stmt *stmt) {
+  bool found = false;
+  walk(stmt, [&](const Stmt *part) { found |= isa<ReturnStmt, BreakStmt, ContinueStmt>(part); });
+  return found;
+}
+
 const Expr *bare(const Expr *expr) {
   while (expr) {
     const Expr *inner = expr->IgnoreImplicit()->IgnoreParens();

@@ -22,6 +22,15 @@ bool contains(const Stmt *root, const Stmt *part);
 /// The statements of a block, or the statement itself; empty statements are left out.
 std::vector<const Stmt *> statementsOf(const Stmt *body);
 
+/// The operands of `a && b && c`, or the condition itself.
+std::vector<const Expr *> conjunctsOf(const Expr *condition);
+
+/// An `if` with no else, initializer or variable.
+const IfStmt *asPlainIf(const Stmt *stmt);
+
+/// Whether it holds a return, break or continue.
+bool hasJump(const Stmt *stmt);
+
 /// Without parentheses, implicit casts, temporaries and trivial copies.
 const Expr *bare(const Expr *expr);
 

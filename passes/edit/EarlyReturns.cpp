@@ -15,10 +15,9 @@ const IfStmt *guardOf(const Body &body, const ReturnStmt *exit) {
   const Stmt *outer = body.parent(exit);
   if (isa<CompoundStmt>(outer))
     outer = body.parent(outer);
-  const auto *guard = dyn_cast_or_null<IfStmt>(outer);
-  const bool isPlain = guard && body.parent(guard) == body.root() && !guard->getElse() &&
-                       !guard->getInit() && !guard->getConditionVariable() &&
-                       !exit->getRetValue() && statementsOf(guard->getThen()).size() == 1;
+  const IfStmt *guard = asPlainIf(outer);
+  const bool isPlain = guard && body.parent(guard) == body.root() && !exit->getRetValue() &&
+                       statementsOf(guard->getThen()).size() == 1;
   return isPlain ? guard : nullptr;
 }
 

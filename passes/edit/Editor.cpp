@@ -244,6 +244,20 @@ void Editor::insertAfter(const Stmt *stmt, const std::string &lines) {
                         (endsLine ? "" : layout_.newline + indent)});
 }
 
+std::string Editor::liftPragma(const Stmt *loopWithPragma) {
+  const auto *attributed = dyn_cast<AttributedStmt>(loopWithPragma);
+  if (!attributed)
+    return {};
+  const Stmt *loop = attributed->getSubStmt();
+  const unsigned begin = lineStart(unit_.offsetOf(attributed->getBeginLoc()));
+  const unsigned end = lineStart(unit_.offsetOf(loop->getBeginLoc()));
+  const StringRef line = file_.text.slice(begin, end).trim();
+  unit_.require(line.starts_with('#') && !line.contains('\n'), loop,
+                "the loop's pragma cannot be moved");
+  edits_.push_back({file_.path, begin, end - begin, ""});
+  return line.str();
+}
+
 void Editor::removeStatement(const Stmt *stmt) {
   Span span = spanOfStatement(stmt);
   const StringRef rest = file_.text.drop_front(span.end).split('\n').first;

@@ -47,6 +47,8 @@ public:
   /// Adds whole lines before or after a statement of a block.
   void insertBefore(const Stmt *stmt, const std::string &lines);
   void insertAfter(const Stmt *stmt, const std::string &lines);
+  /// Removes the `#pragma` line above a loop, and returns it; empty if there is none.
+  std::string liftPragma(const Stmt *loopWithPragma);
   void removeStatement(const Stmt *stmt);
   /// Defines a function above the file's first kernel, and returns its name, which fills the
   /// hole `${name}`. All editors of a file make the same edit for it, so it appears once.

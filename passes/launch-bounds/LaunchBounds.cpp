@@ -196,6 +196,7 @@ void propose(const Program &program, const PassOptions &options, const Kernel &k
          {"proved: no launch has more than " + bound->text + " threads"}});
   };
   offer(bound->text);
+  proposal.candidates.back().onlyInforms = true;
   const auto measured = options.registers.find(kernel.id);
   const int registers = measured == options.registers.end() ? 32 : measured->second;
   for (const std::int64_t blocks : tiers(bound->threads, registers, options))

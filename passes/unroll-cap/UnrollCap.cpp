@@ -126,8 +126,10 @@ void propose(const Program &program, const Instance &instance, Proposal &proposa
   std::vector<Request> requests;
   for (const FunctionDecl *function : functionsOwnedBy(program, instance)) {
     const Body body(*instance.unit, function);
+    // The small loops of helpers are mostly unrolled for good reason, and not worth a remark.
+    Proposal unreported;
     for (const AttributedStmt *attributed : cuopt::findAll<AttributedStmt>(body.root()))
-      attempt(proposal, [&] {
+      attempt(function == instance.function ? proposal : unreported, [&] {
         if (const auto request = requestOf(body, attributed))
           requests.push_back(*request);
       });

@@ -91,7 +91,7 @@ void (*table[])() = {stored};
 void grow(dim3 &block) { block.y = 8; }
 int main(int, char **argv) {
   fromArgument<<<1, atoi(argv[1])>>>();
-  for (int size = 32; size <= 1024; size *= 2) doubled<<<1, size>>>();
+  for (int step = 32; step <= 1024; step *= 2) doubled<<<1, step>>>();
   dim3 block(32);
   grow(block);
   byReference<<<1, block>>>();
@@ -111,7 +111,7 @@ int main(int, char **argv) {
   bounded<<<1, 32>>>();
 })");
   EXPECT_THAT(kernels["fromArgument"], IsDeclined("comes from 'atoi(argv[1])'"));
-  EXPECT_THAT(kernels["doubled"], IsDeclined("'size', which can change"));
+  EXPECT_THAT(kernels["doubled"], IsDeclined("'step', which can change"));
   EXPECT_THAT(kernels["byReference"], IsDeclined("'block', which can change"));
   EXPECT_THAT(kernels["inLambda"], IsDeclined("'captured', which can change"));
   EXPECT_THAT(kernels["stored"], IsDeclined("address is passed on"));

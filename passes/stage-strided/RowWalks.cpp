@@ -1,0 +1,398 @@
+#include "passes/stage-strided/RowWalks.h"
+
+#include "passes/KernelPass.h"
+#include "passes/analysis/Spelling.h"
+#include "passes/edit/Editor.h"
+#include "passes/stage-strided/Strides.h"
+
+#include <llvm/Support/FormatVariadic.h>
+
+namespace cuopt {
+namespace {
+
+constexpr std::int64_t kShortestRow = 8;
+constexpr std::int64_t kUsualBlock = 256;
+constexpr std::int64_t kCacheLine = 128;
+
+// The lanes find out by __activemask() whether they are together. So the loop may stand under any
+// guard or after any return, and needs no block-wide barrier.
+constexpr std::string_view kStageRow = R"(
+// Returns a copy in `$tile` of the `$count` elements at `$row`. The warp fetches the rows of all its
+// lanes with coalesced loads. A warp that is not complete, or has no room, gets `$row` itself.
+template <typename $T, int $Rows, int $Pitch>
+__device__ __forceinline__ const $T *${name}($T (&$tile)[$Rows][$Pitch], const $T *$row, int $count) {
+  constexpr int $kWidth = $Pitch - 1;
+  const unsigned $allLanes = 0xffffffff;
+  const unsigned $thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  if (__activemask() != $allLanes || $thread >= $Rows ||
+    !__all_sync($allLanes, $count == __shfl_sync($allLanes, $count, 0))) {
+    return $row;
+  }
+  const int $column = $thread % $kWidth;
+  const unsigned $firstOwner = $thread - $thread % 32 + $thread % 32 / $kWidth;
+  const unsigned long long $address = reinterpret_cast<unsigned long long>($row);
+  $T $values[$kWidth];
+  #pragma unroll
+  for (int $k = 0; $k < $kWidth; ++$k) {
+    const unsigned long long $source = __shfl_sync($allLanes, $address, $firstOwner + $k * (32 / $kWidth));
+    $values[$k] = reinterpret_cast<const $T *>($source)[$column < $count ? $column : 0];
+  }
+  __syncwarp();
+  #pragma unroll
+  for (int $k = 0; $k < $kWidth; ++$k) {
+    $tile[$firstOwner + $k * (32 / $kWidth)][$column] = $values[$k];
+  }
+  __syncwarp();
+  return $tile[$thread];
+}
+)";
+
+constexpr std::string_view kStagedLoop = R"(
+for (${init} ${condition};) {
+  const int ${count} = ${remaining} < ${width} ? ${remaining} : ${width};
+  ${rows}
+  ${pragma}
+  for (int ${step} = 0; ${step} < ${count}; ++${step}, ${increment})${body}
+}
+)";
+
+/// Reads of one row, all at the same address.
+struct Row {
+  std::vector<Access> reads;
+  std::int64_t size = 0;
+
+  const Expr *element() const { return reads.front().expr->IgnoreParenImpCasts(); }
+};
+
+struct RowWalk {
+  CountedLoop counted;
+  const Expr *bound = nullptr;
+  bool inclusive = false;
+  std::vector<Row> rows;
+};
+
+class Matcher {
+public:
+  Matcher(const KernelFacts &facts, const CountedLoop &counted)
+      : facts_(facts), body_(facts.body), loop_(counted.loop), walk_{counted},
+        effects_(effectsOf(body_, loop_)) {}
+
+  std::optional<RowWalk> match() {
+    if (!stepsByOne())
+      return std::nullopt;
+    findRows();
+    if (walk_.rows.empty() || !findBound())
+      return std::nullopt;
+    body_.requirePlainCode();
+    const Unit &unit = facts_.unit;
+    unit.require(!hasJump(loop_->getBody()), loop_,
+                 "the loop can end early, so its later elements may not exist");
+    unit.require(!effects_.synchronizes() &&
+                     llvm::none_of(effects_.accesses, std::mem_fn(&Access::atomic)),
+                 loop_, "the loop communicates with other threads, or calls unknown functions");
+    unit.require(isInvariant(walk_.bound), walk_.bound,
+                 "the loop's bound can change while it runs");
+    for (const Row &row : walk_.rows) {
+      unit.require(body_.isUnconditionalIn(row.element(), loop_->getBody()), row.element(),
+                   "the row is read only under a condition, so its other elements may not exist");
+      unit.require(isUnchanged(row.reads.front()), row.element(),
+                   "a store in the loop may change '" + row.reads.front().address.root->getName() +
+                       "'; mark the pointers __restrict__ if it cannot");
+    }
+    return walk_;
+  }
+
+private:
+  bool stepsByOne() const {
+    const Expr *step = bare(loop_->getInc());
+    const VarDecl *counter = walk_.counted.counter;
+    if (body_.context().getIntWidth(counter->getType()) < 32)
+      return false;
+    if (const auto *unary = dyn_cast<UnaryOperator>(step))
+      return unary->isIncrementOp() && variableOf(unary->getSubExpr()) == counter;
+    const auto *binary = dyn_cast<BinaryOperator>(step);
+    if (!binary || variableOf(binary->getLHS()) != counter)
+      return false;
+    const IndexForm right = formOf(body_, binary->getRHS());
+    return (binary->getOpcode() == BO_AddAssign && right == IndexForm(1)) ||
+           (binary->getOpcode() == BO_Assign && right == IndexForm(Atom(counter)) + IndexForm(1));
+  }
+
+  bool findBound() {
+    const auto *test = dyn_cast<BinaryOperator>(bare(loop_->getCond()));
+    if (!test || !test->isRelationalOp())
+      return false;
+    const bool counterFirst = test->getOpcode() == BO_LT || test->getOpcode() == BO_LE;
+    walk_.bound = counterFirst ? test->getRHS() : test->getLHS();
+    walk_.inclusive = test->getOpcode() == BO_LE || test->getOpcode() == BO_GE;
+    const auto length =
+        (formOf(body_, walk_.bound) + formOf(body_, walk_.counted.start) * IndexForm(-1))
+            .constant();
+    return variableOf(counterFirst ? test->getLHS() : test->getRHS()) == walk_.counted.counter &&
+           walk_.bound->getType()->isIntegerType() && length.value_or(kShortestRow) >= kShortestRow;
+  }
+
+  bool isUnchanged(const Access &read) const {
+    return llvm::none_of(effects_.accesses, [&](const Access &other) {
+      return other.writes && facts_.mayAlias(other, read);
+    });
+  }
+
+  bool isInvariant(const VarDecl *variable) const {
+    return !body_.isChangedWithin(variable, loop_) &&
+           !body_.isWithin(body_.declarationOf(variable), loop_);
+  }
+
+  bool isInvariant(const Expr *expr) const {
+    const Effects effects = effectsOf(body_, expr);
+    return !effects.synchronizes() && !expr->HasSideEffects(body_.context(), false) &&
+           llvm::all_of(effects.accesses,
+                        [&](const Access &read) { return !read.writes && isUnchanged(read); }) &&
+           llvm::all_of(leavesOf(body_, expr), [&](const Atom &leaf) { return isInvariant(leaf); });
+  }
+
+  bool isInvariant(const Atom &atom) const {
+    if (const auto *variable = std::get_if<const VarDecl *>(&atom))
+      return isInvariant(*variable);
+    return std::holds_alternative<Coordinate>(atom) || isInvariant(std::get<const Expr *>(atom));
+  }
+
+  /// A row that starts at a place read from memory, as in a sparse matrix.
+  bool startsAtLoadedOffset(const IndexForm &offset) const {
+    const auto isLoaded = [&](const Atom &atom) {
+      const auto *variable = std::get_if<const VarDecl *>(&atom);
+      const auto *expr = std::get_if<const Expr *>(&atom);
+      const Expr *value = variable ? body_.onlyValue(*variable) : expr ? *expr : nullptr;
+      return value && !facts_.uniformity.isUniform(atom) &&
+             !effectsOf(body_, value).accesses.empty();
+    };
+    return llvm::any_of((offset + formOf(body_, walk_.counted.start)).atoms(), isLoaded);
+  }
+
+  void findRows() {
+    const Atom counter(walk_.counted.counter);
+    for (const Access &access : effectsOf(body_, loop_->getBody()).accesses) {
+      const auto size = stageableSize(facts_, access);
+      const IndexForm &offset = access.address.offset;
+      if (!size || access.writes || offset.coefficientOf(counter) != IndexForm(*size) ||
+          access.expr->HasSideEffects(body_.context(), false) ||
+          !llvm::all_of(offset.atoms(),
+                        [&](const Atom &atom) { return atom == counter || isInvariant(atom); }) ||
+          !(isStrided(facts_, offset, *size) || startsAtLoadedOffset(offset)))
+        continue;
+      const auto same = llvm::find_if(walk_.rows, [&](const Row &row) {
+        return row.reads[0].address.root == access.address.root &&
+               row.reads[0].address.offset == offset &&
+               body_.context().hasSameUnqualifiedType(row.element()->getType(),
+                                                      access.expr->getType());
+      });
+      if (same == walk_.rows.end())
+        walk_.rows.push_back({{access}, *size});
+      else
+        same->reads.push_back(access);
+    }
+  }
+
+  const KernelFacts &facts_;
+  const Body &body_;
+  const ForStmt *loop_;
+  RowWalk walk_;
+  Effects effects_;
+};
+
+class Rewriter {
+public:
+  Rewriter(const KernelFacts &facts, std::int64_t width)
+      : facts_(facts), body_(facts.body),
+        editor_(facts.program, facts.unit, facts.instance.function), width_(width) {}
+
+  void stage(const RowWalk &walk) {
+    const ForStmt *loop = walk.counted.loop;
+    const std::string helper = editor_.defineHelper("stageRow", kStageRow);
+    const std::string step = editor_.name("k");
+    std::vector<std::string> rows;
+    std::set<std::size_t> tilesInUse;
+    std::set<std::string> names;
+    for (const Row &row : walk.rows) {
+      const VarDecl *root = row.reads[0].address.root;
+      const Tile &tile = tileFor(row, tilesInUse);
+      std::string name = editor_.name(derivedName(root, "Row"));
+      if (!names.insert(name).second)
+        name = editor_.uniqueName(name);
+      rows.push_back(llvm::formatv("const {0} *{1} = {2}({3}, {4}, {5});", tile.type, name, helper,
+                                   tile.name, addressText(row.element(), loop),
+                                   editor_.name("count")));
+      for (const Access &read : row.reads)
+        editor_.replace(editor_.spanOf(read.expr->IgnoreParenImpCasts()->getSourceRange()),
+                        llvm::formatv("{0}[{1}]", name, step));
+    }
+    removeUnusedLocals(walk);
+    const Span whole = editor_.spanOfStatement(loop);
+    const unsigned headerEnd = editor_.spanOf(loop->getRParenLoc()).end;
+    const std::string pragma = editor_.liftPragma(body_.withPragma(loop));
+    editor_.replace(
+        whole,
+        editor_.fill(kStagedLoop, {{"init", editor_.text(editor_.spanOfStatement(loop->getInit()))},
+                                   {"condition", editor_.text(loop->getCond())},
+                                   {"increment", editor_.text(loop->getInc())},
+                                   {"remaining", remainingText(walk)},
+                                   {"width", std::to_string(width_)},
+                                   {"count", editor_.name("count")},
+                                   {"step", step},
+                                   {"rows", llvm::join(rows, "\n")},
+                                   {"pragma", pragma},
+                                   {"body", editor_.take({headerEnd, whole.end})}}));
+  }
+
+  std::int64_t bytesPerThread() const {
+    std::int64_t bytes = 0;
+    for (const Tile &tile : tiles_)
+      bytes += (width_ + 1) * tile.size;
+    return bytes;
+  }
+
+  std::vector<Edit> finish(std::int64_t threads) {
+    std::vector<std::string> lines{"// One row a thread; the extra column avoids bank conflicts."};
+    for (const Tile &tile : tiles_)
+      lines.push_back(llvm::formatv("__shared__ {0} {1}[{2}][{3} + 1];", tile.type, tile.name,
+                                    threads, width_));
+    editor_.insertBefore(statementsOf(body_.root()).front(), llvm::join(lines, "\n"));
+    return editor_.edits();
+  }
+
+private:
+  struct Tile {
+    std::string type;
+    std::string name;
+    std::int64_t size = 0;
+  };
+
+  /// Loops run one after another, so they can share tiles.
+  const Tile &tileFor(const Row &row, std::set<std::size_t> &inUse) {
+    const VarDecl *root = row.reads[0].address.root;
+    const std::string type = spellElementType(facts_.unit, root, row.element()->getType());
+    for (std::size_t index = 0; index < tiles_.size(); ++index)
+      if (tiles_[index].type == type && inUse.insert(index).second)
+        return tiles_[index];
+    inUse.insert(tiles_.size());
+    return tiles_.emplace_back(Tile{type, editor_.uniqueName(derivedName(root, "Tile")), row.size});
+  }
+
+  /// The expression as it can be written ahead of the loop's body, without the body's locals.
+  std::string hoisted(const Expr *expr, const ForStmt *loop) const {
+    return editor_.substitute(expr, [&](const Stmt *node) -> std::optional<std::string> {
+      const VarDecl *variable = isa<DeclRefExpr>(node) ? variableOf(cast<Expr>(node)) : nullptr;
+      if (!variable || !body_.isWithin(body_.declarationOf(variable), loop->getBody()))
+        return std::nullopt;
+      const Expr *definition = body_.definition(variable);
+      facts_.unit.require(definition != nullptr, node,
+                          "the row's address is computed inside the loop");
+      const std::string text = hoisted(definition, loop);
+      if (!body_.context().hasSameUnqualifiedType(definition->IgnoreImpCasts()->getType(),
+                                                  variable->getType()))
+        return "static_cast<" + variable->getType().getUnqualifiedType().getAsString() + ">(" +
+               text + ")";
+      const auto *subscript =
+          dyn_cast_or_null<ArraySubscriptExpr>(facts_.unit.uses().consumer(node, body_.function()));
+      return subscript && bare(subscript->getIdx()) == node ? text : "(" + text + ")";
+    });
+  }
+
+  std::string addressText(const Expr *element, const ForStmt *loop) const {
+    return "&" + hoisted(element, loop);
+  }
+
+  /// An index that only served a staged read would draw a warning.
+  void removeUnusedLocals(const RowWalk &walk) {
+    std::vector<const Stmt *> gone;
+    for (const Row &row : walk.rows)
+      for (const Access &read : row.reads)
+        gone.push_back(read.expr);
+    const std::vector<const Stmt *> statements = statementsOf(walk.counted.loop->getBody());
+    for (const Stmt *stmt : llvm::reverse(statements)) {
+      const auto *declaration = dyn_cast<DeclStmt>(stmt);
+      const auto *variable = declaration && declaration->isSingleDecl()
+                                 ? dyn_cast<VarDecl>(declaration->getSingleDecl())
+                                 : nullptr;
+      if (!variable || !body_.definition(variable))
+        continue;
+      const std::vector<Use> &uses = facts_.unit.uses().of(variable);
+      const auto isGone = [&](const Use &use) {
+        return llvm::any_of(gone,
+                            [&](const Stmt *part) { return body_.isWithin(use.reference, part); });
+      };
+      if (!uses.empty() && llvm::all_of(uses, isGone)) {
+        editor_.removeStatement(stmt);
+        gone.push_back(stmt);
+      }
+    }
+  }
+
+  std::string remainingText(const RowWalk &walk) const {
+    const auto *binary = dyn_cast<BinaryOperator>(walk.bound->IgnoreImpCasts());
+    const bool bindsLoosely = isa<ConditionalOperator>(walk.bound->IgnoreImpCasts()) ||
+                              (binary && !binary->isAdditiveOp() && !binary->isMultiplicativeOp());
+    return llvm::formatv(bindsLoosely ? "({0}) - {1}{2}" : "{0} - {1}{2}", editor_.text(walk.bound),
+                         walk.counted.counter->getName(), walk.inclusive ? " + 1" : "");
+  }
+
+  const KernelFacts &facts_;
+  const Body &body_;
+  Editor editor_;
+  std::int64_t width_;
+  std::vector<Tile> tiles_;
+};
+
+std::vector<RowWalk> findWalks(const KernelFacts &facts, Proposal &proposal) {
+  std::vector<RowWalk> walks;
+  const std::vector<const ForStmt *> loops = findAll<ForStmt>(facts.body.root());
+  // Inner loops first: a tile cannot serve two loops that run inside each other.
+  for (const ForStmt *loop : llvm::reverse(loops)) {
+    const auto counted = countedLoop(facts.body, loop);
+    if (!counted || llvm::any_of(facts.body.ancestors(loop), llvm::IsaPred<LambdaExpr>) ||
+        llvm::any_of(walks, [&](const RowWalk &inner) {
+          return facts.body.isWithin(inner.counted.loop, loop);
+        }))
+      continue;
+    attempt(proposal, [&] {
+      if (const auto walk = Matcher(facts, *counted).match()) {
+        Rewriter(facts, kShortestRow).stage(*walk);
+        walks.insert(walks.begin(), *walk);
+      }
+    });
+  }
+  return walks;
+}
+
+} // namespace
+
+void proposeRowStaging(const KernelFacts &facts, llvm::function_ref<std::int64_t()> freeShared,
+                       Proposal &proposal) {
+  const std::vector<RowWalk> walks = findWalks(facts, proposal);
+  if (walks.empty())
+    return;
+  // Threads beyond the tile read as before, so this size only affects speed.
+  std::int64_t threads = 0;
+  for (const BlockShape &shape : facts.shapes.value_or(std::vector<BlockShape>()))
+    threads = std::max(threads, maxThreads(shape));
+  threads = (threads ? threads : kUsualBlock) / 32 * 32;
+  const Stmt *place = walks.front().counted.loop;
+  facts.unit.require(threads > 0, place, "the block is smaller than a warp");
+  const std::int64_t budget = freeShared();
+  for (const std::int64_t width : {32, 16, 8}) {
+    Rewriter rewriter(facts, width);
+    for (const RowWalk &walk : walks)
+      rewriter.stage(walk);
+    if (rewriter.bytesPerThread() * threads <= budget &&
+        width * walks[0].rows[0].size <= kCacheLine)
+      proposal.candidates.push_back(
+          {llvm::formatv("rows go through a shared tile, {0} elements at a time", width),
+           rewriter.finish(threads),
+           {"proved: no store in the loop changes the rows",
+            "guarded: the warp is complete and fits in the tile"}});
+  }
+  facts.unit.require(!proposal.candidates.empty(), place,
+                     "a tile does not fit in the 48 KB of shared memory that a block may use");
+}
+
+} // namespace cuopt

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "passes/analysis/KernelFacts.h"
+
+namespace cuopt {
+
+/// A plain read or write of a whole element of global memory, of a type that a tile can hold.
+/// Returns the element's size, or nothing for any other access.
+std::optional<std::int64_t> stageableSize(const KernelFacts &facts, const Access &access);
+
+/// Whether neighbouring lanes reach addresses more than four elements apart. Smaller strides are
+/// served well enough by the cache.
+bool isStrided(const KernelFacts &facts, const IndexForm &offset, std::int64_t size);
+
+/// A name made from the user's, in its style: `aTile`, `d_in_tile`.
+std::string derivedName(const VarDecl *base, StringRef suffix);
+
+} // namespace cuopt

@@ -1,0 +1,285 @@
+#include "passes/warp-reduce/Atomics.h"
+
+#include "passes/analysis/Evaluator.h"
+#include "passes/analysis/Spelling.h"
+#include "passes/edit/EarlyReturns.h"
+
+namespace cuopt {
+
+struct AtomicOperation {
+  enum Identity { Zero, AllOnes, Highest, Lowest };
+
+  StringRef name;
+  /// Folds ${other} into ${value}, so that one update with the result does the work of two.
+  std::string_view fold;
+  Identity identity;
+};
+
+namespace {
+
+constexpr std::array kOperations{
+    AtomicOperation{"atomicAdd", "${value} += ${other};", AtomicOperation::Zero},
+    AtomicOperation{"atomicOr", "${value} |= ${other};", AtomicOperation::Zero},
+    AtomicOperation{"atomicXor", "${value} ^= ${other};", AtomicOperation::Zero},
+    AtomicOperation{"atomicAnd", "${value} &= ${other};", AtomicOperation::AllOnes},
+    AtomicOperation{"atomicMin", "${value} = min(${value}, ${other});", AtomicOperation::Highest},
+    AtomicOperation{"atomicMax", "${value} = max(${value}, ${other});", AtomicOperation::Lowest},
+};
+
+// Each lane decides by __activemask(), so this is right in any control flow.
+constexpr std::string_view kByWarp = R"(
+// ${atomic} with one update for a whole warp, when all its lanes arrive with the same address.
+template <typename $T, typename $Operand>
+__device__ __forceinline__ void ${name}($T *$address, $Operand $operand) {
+  const unsigned $allLanes = 0xffffffff;
+  const unsigned long long $target = reinterpret_cast<unsigned long long>($address);
+  $T $value = $operand;
+  if (__activemask() != $allLanes || !__all_sync($allLanes, $target == __shfl_sync($allLanes, $target, 0))) {
+    ${atomic}($address, $value);
+    return;
+  }
+  for (int $offset = 16; $offset > 0; $offset /= 2) {
+    const $T $other = __shfl_down_sync($allLanes, $value, $offset);
+    @fold
+  }
+  __syncwarp();
+  if ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32 == 0) {
+    ${atomic}($address, $value);
+  }
+  __syncwarp();
+}
+)";
+
+constexpr std::string_view kByBlock = R"(
+// ${atomic} with one update for the whole block. Every thread of the block must call it.
+template <typename $T>
+__device__ void ${name}($T *$address, $T $value, $T $identity) {
+  __shared__ $T $total;
+  const bool $isFirst = threadIdx.x == 0 && threadIdx.y == 0 && threadIdx.z == 0;
+  if ($isFirst) {
+    $total = $identity;
+  }
+  __syncthreads();
+  ${byWarp}(&$total, $value);
+  __syncthreads();
+  if ($isFirst && $total != $identity) {
+    ${atomic}($address, $total);
+  }
+}
+)";
+
+QualType typeOf(const ContendedAtomic &atomic) { return atomic.call->getType(); }
+
+std::string helperBase(StringRef scope, const AtomicOperation &operation) {
+  return (scope + "A" + operation.name.drop_front()).str();
+}
+
+std::string defineByWarp(Editor &editor, const AtomicOperation &operation) {
+  // The fold goes in before the names are chosen, since it uses two of them.
+  const std::string fold =
+      fillTemplate(operation.fold, {{"value", "$value"}, {"other", "$other"}}, {}, {});
+  const auto [before, after] = StringRef(kByWarp).split("@fold");
+  return editor.defineHelper(helperBase("warp", operation), (before + fold + after).str(),
+                             {{"atomic", operation.name.str()}});
+}
+
+std::string identityOf(const ContendedAtomic &atomic, const ASTContext &context) {
+  const QualType type = typeOf(atomic);
+  const bool wide = context.getTypeSize(type) == 64;
+  const bool isSigned = type->isSignedIntegerType();
+  switch (atomic.operation->identity) {
+  case AtomicOperation::Highest:
+    if (isSigned)
+      return wide ? "0x7fffffffffffffffLL" : "0x7fffffff";
+    [[fallthrough]];
+  case AtomicOperation::AllOnes:
+    return isSigned ? "-1" : wide ? "~0ULL" : "~0U";
+  case AtomicOperation::Lowest:
+    if (isSigned)
+      return wide ? "-0x7fffffffffffffffLL - 1" : "-0x7fffffff - 1";
+    [[fallthrough]];
+  case AtomicOperation::Zero:
+    break;
+  }
+  return "0";
+}
+
+/// Whether a condition with this value lets at most one lane of a warp through.
+bool picksOneLane(const KernelFacts &facts, const Expr *condition, bool value) {
+  if (!facts.body.isArithmetic(condition))
+    return false;
+  const auto lanes = ifProved([&] {
+    return llvm::count_if(llvm::seq(32), [&](int lane) {
+      return (Evaluator(facts.body, lane, 256).evaluate(condition) != 0) == value;
+    });
+  });
+  if (lanes)
+    return *lanes <= 1;
+  const auto *test = dyn_cast<BinaryOperator>(bare(condition));
+  return test && test->getOpcode() == (value ? BO_EQ : BO_NE) &&
+         (formOf(facts.body, test->getLHS()) + formOf(facts.body, test->getRHS()))
+             .atoms()
+             .contains(kThreadX);
+}
+
+bool isMadeByOneLane(const KernelFacts &facts, const CallExpr *call) {
+  for (const Stmt *outer : facts.body.ancestors(call))
+    if (const auto *branch = dyn_cast<IfStmt>(outer);
+        branch && facts.body.isWithin(call, branch->getThen()))
+      for (const Expr *conjunct : conjunctsOf(branch->getCond()))
+        if (picksOneLane(facts, conjunct, true))
+          return true;
+  return llvm::any_of(facts.uniformity.divergentReturnsBefore(call), [&](const ReturnStmt *exit) {
+    const IfStmt *guard = guardOf(facts.body, exit);
+    return guard && picksOneLane(facts, guard->getCond(), false);
+  });
+}
+
+void requireDelayUnseen(const KernelFacts &facts, ArrayRef<ContendedAtomic> atomics,
+                        const ContendedAtomic &atomic) {
+  facts.unit.require(facts.effects.opaque.empty(), atomic.call,
+                     "the kernel has fences, warp functions or unknown calls that may depend on "
+                     "when the atomic happens");
+  for (const Access &other : facts.effects.accesses) {
+    const bool commutes = llvm::any_of(atomics, [&](const ContendedAtomic &each) {
+      return each.call == other.expr && each.operation == atomic.operation &&
+             facts.body.context().hasSameType(typeOf(each), typeOf(atomic));
+    });
+    const bool canSee = other.atomic || facts.body.mayFollow(other.expr, atomic.call);
+    const bool feedsIt = facts.body.isWithin(other.expr, atomic.call) &&
+                         !facts.body.mayFollow(atomic.call, other.expr);
+    facts.unit.require(
+        commutes || !canSee || feedsIt || !facts.mayAlias(other, atomic.access), other.expr,
+        "this access may touch the atomic's address; mark the pointers __restrict__ if it cannot");
+  }
+}
+
+/// The early returns that would keep a thread, or its partial result, from the end of the kernel.
+std::vector<const IfStmt *> guardsToRemove(const KernelFacts &facts, const CallExpr *firstAtomic) {
+  std::vector<const IfStmt *> guards;
+  for (const ReturnStmt *exit : findAll<ReturnStmt>(facts.body.root())) {
+    if (guards.empty() && facts.uniformity.isUnderUniformControl(exit) &&
+        !facts.body.mayFollow(exit, firstAtomic))
+      continue;
+    guards.push_back(guardOf(facts.body, exit));
+    facts.unit.require(guards.back() && facts.effects.barriers.empty(), exit,
+                       "this return keeps threads from the end of the kernel");
+  }
+  return guards;
+}
+
+void requireAddressAtEnd(const KernelFacts &facts, const Expr *address,
+                         ArrayRef<const IfStmt *> guards) {
+  const Body &body = facts.body;
+  const auto isAvailable = [&](const DeclRefExpr *reference) {
+    const VarDecl *variable = variableOf(reference);
+    const DeclStmt *declaration = variable ? body.declarationOf(variable) : nullptr;
+    return !variable ||
+           (!body.isChangedWithin(variable, body.root()) &&
+            (!declaration || (body.parent(declaration) == body.root() &&
+                              (guards.empty() || body.precedes(declaration, guards[0])))));
+  };
+  const auto isHidden = [&](const DeclRefExpr *reference) {
+    return llvm::any_of(findAll<DeclStmt>(body.root()), [&](const DeclStmt *declaration) {
+      return body.parent(declaration) == body.root() &&
+             llvm::any_of(declaration->decls(), [&](const Decl *decl) {
+               const auto *named = dyn_cast<NamedDecl>(decl);
+               return named && named != reference->getDecl() &&
+                      named->getDeclName() == reference->getDecl()->getDeclName();
+             });
+    });
+  };
+  const auto references = findAll<DeclRefExpr>(address);
+  facts.unit.require(body.isArithmetic(address) && llvm::all_of(references, isAvailable) &&
+                         llvm::none_of(references, isHidden),
+                     address, "the atomic's address changes during the kernel");
+}
+
+void describe(ArrayRef<ContendedAtomic> atomics, StringRef scope, Candidate &candidate) {
+  candidate.summary += ("one atomic update for each " + scope).str();
+  for (const ContendedAtomic &atomic : atomics)
+    candidate.floatOrder = std::max(candidate.floatOrder, atomic.floatOrder);
+}
+
+} // namespace
+
+std::optional<ContendedAtomic> matchAtomic(const KernelFacts &facts, const Access &access,
+                                           bool reorderFloats) {
+  const auto *call = dyn_cast<CallExpr>(access.expr);
+  const auto operation =
+      std::ranges::find(kOperations, call ? atomicName(call) : "", &AtomicOperation::name);
+  if (operation == kOperations.end() || access.address.isShared() ||
+      !facts.uniformity.isUniform(call->getArg(0)) || isMadeByOneLane(facts, call))
+    return std::nullopt;
+  ContendedAtomic atomic{call, operation, access};
+  const Unit &unit = facts.unit;
+  facts.body.requirePlainCode();
+  unit.require(facts.body.isStatement(call), call, "the atomic's result is used");
+  unit.require(typeOf(atomic)->isArithmeticType(), call, "only arithmetic types can be shuffled");
+  unit.require(llvm::none_of(facts.body.ancestors(call), llvm::IsaPred<LambdaExpr>), call,
+               "the atomic is inside a lambda");
+  unit.require(operation->identity < AtomicOperation::Highest ||
+                   !(facts.program.mayBeMacro("min") || facts.program.mayBeMacro("max")),
+               call, "min or max is a macro here");
+  if (typeOf(atomic)->isFloatingType()) {
+    // Equal terms give the same sum in any order, but not in any grouping.
+    const bool reproducible = facts.uniformity.isUniform(call->getArg(1));
+    unit.require(!reproducible || reorderFloats, call,
+                 "all threads add the same value, so the sum is reproducible and would round "
+                 "differently; allow that with --fp=reorder");
+    atomic.floatOrder = reproducible ? FloatOrder::Reordered : FloatOrder::AlreadyUnordered;
+  }
+  return atomic;
+}
+
+void aggregateByWarp(ArrayRef<ContendedAtomic> atomics, Editor &editor, Candidate &candidate) {
+  for (const ContendedAtomic &atomic : atomics)
+    editor.replace(editor.spanOf(atomic.call->getCallee()->getSourceRange()),
+                   defineByWarp(editor, *atomic.operation));
+  describe(atomics, "warp", candidate);
+  candidate.preconditions.emplace_back("guarded: all lanes of the warp arrive with one address");
+}
+
+void aggregateByBlock(const KernelFacts &facts, ArrayRef<ContendedAtomic> atomics, Editor &editor,
+                      Candidate &candidate) {
+  const std::vector<const IfStmt *> guards = guardsToRemove(facts, atomics.front().call);
+  const std::vector<const Stmt *> statements = statementsOf(facts.body.root());
+  std::vector<std::string> declarations{
+      "// Updates gather per thread, then per block, so that they do not queue at one address."};
+  std::vector<std::string> updates;
+  for (const ContendedAtomic &atomic : atomics) {
+    requireDelayUnseen(facts, atomics, atomic);
+    requireAddressAtEnd(facts, atomic.call->getArg(0), guards);
+    const AtomicOperation &operation = *atomic.operation;
+    const Expr *operand = atomic.call->getArg(1);
+    const std::string byWarp = defineByWarp(editor, operation);
+    Holes holes{
+        {"type", spellElementType(facts.unit, atomic.access.address.root, typeOf(atomic))},
+        {"value", editor.uniqueName("partial")},
+        {"other", editor.text(operand)},
+        {"identity", identityOf(atomic, facts.body.context())},
+        {"address", editor.text(atomic.call->getArg(0))},
+        {"byBlock", editor.defineHelper(helperBase("block", operation), kByBlock,
+                                        {{"atomic", operation.name.str()}, {"byWarp", byWarp}})}};
+    const Expr *written = operand->IgnoreImpCasts();
+    if (!facts.body.context().hasSameUnqualifiedType(written->getType(), typeOf(atomic)) &&
+        !(isa<IntegerLiteral>(written) && operation.identity == AtomicOperation::Zero))
+      holes["other"] = editor.fill("static_cast<${type}>(${other})", holes);
+    declarations.push_back(editor.fill("${type} ${value} = ${identity};", holes));
+    editor.replace(editor.spanOfStatement(atomic.call), editor.fill(operation.fold, holes));
+    updates.push_back(
+        editor.fill("${byBlock}<${type}>(${address}, ${value}, ${identity});", holes));
+  }
+  editor.insertBefore(statements.front(), llvm::join(declarations, "\n"));
+  if (guards.empty()) {
+    editor.insertAfter(statements.back(), llvm::join(updates, "\n"));
+  } else {
+    const auto [span, text] = keepAllThreads(editor, facts.body, guards);
+    editor.replace(span, text + "\n" + llvm::join(updates, "\n"));
+  }
+  describe(atomics, "block", candidate);
+  candidate.preconditions.emplace_back(
+      "proved: nothing in the kernel can see the address before the kernel ends");
+}
+
+} // namespace cuopt

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "passes/edit/Editor.h"
+#include "passes/warp-reduce/ReductionTree.h"
+
+namespace cuopt {
+
+enum class TreeForm {
+  /// The first warp does all levels. It needs a block size that is known when compiling.
+  OneWarp,
+  /// All warps take part, and only the levels within a warp become shuffles.
+  AllWarps,
+};
+
+/// Replaces the tree with one that combines the same pairs in the same order, and leaves every
+/// slot as the original did. Falls back to AllWarps where OneWarp is not possible.
+void rewriteTree(const KernelFacts &facts, const ReductionTree &tree, TreeForm form, Editor &editor,
+                 Candidate &candidate);
+
+} // namespace cuopt
