@@ -32,6 +32,7 @@ install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clang DESTINATION ${CUOPT_SU
 
 add_subdirectory(passes)
 add_subdirectory(runtime)
+add_subdirectory(rewriter)
 
 include(CTest)
 if(BUILD_TESTING)

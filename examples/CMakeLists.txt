@@ -1,0 +1,14 @@
+# Naive programs, each of which one pass improves. They run a small input that suits the CPU
+# executor, or with the argument `full` one that fills a large GPU.
+cmake_minimum_required(VERSION 3.22)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 90)
+endif()
+project(cuopt-examples LANGUAGES CXX CUDA)
+
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+foreach(program atomic_sum column_dot halving_sum interleaved_sum matvec particles polynomial transpose)
+  add_executable(${program} src/${program}.cu)
+endforeach()

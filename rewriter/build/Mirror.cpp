@@ -1,0 +1,34 @@
+#include "rewriter/build/Mirror.h"
+
+namespace cuopt {
+
+Mirror::Mirror(fs::path root, const Overlay &changes, const std::set<fs::path> &files) {
+  if (changes.empty())
+    return;
+  root_ = std::move(root);
+  std::set<fs::path> folders;
+  for (fs::path path : files)
+    while (path.has_relative_path())
+      folders.insert(path = path.parent_path());
+  for (const fs::path &folder : folders)
+    fs::create_directories((*this)(folder));
+  for (const auto &[path, text] : changes)
+    writeFile((*this)(path), text);
+  std::error_code unreadable;
+  for (const fs::path &folder : folders)
+    for (const fs::directory_entry &entry : fs::directory_iterator(folder, unreadable)) {
+      if (folders.contains(entry.path()) || changes.contains(entry.path()))
+        continue;
+      // The user's own links must lead to the changed files too.
+      fs::path target = entry.is_symlink(unreadable) ? realPath(entry.path()) : entry.path();
+      if (folders.contains(target) || changes.contains(target))
+        target = (*this)(target);
+      fs::create_symlink(target, (*this)(entry.path()));
+    }
+}
+
+fs::path Mirror::operator()(const fs::path &original) const {
+  return root_.empty() || original.is_relative() ? original : root_ / original.relative_path();
+}
+
+} // namespace cuopt

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "passes/Passes.h"
+#include "rewriter/support/Files.h"
+
+namespace cuopt {
+
+/// A view of the user's tree with some files changed. It repeats the tree's absolute paths below
+/// `root`, in links, so that includes resolve as they do in the original, `../` too.
+class Mirror {
+public:
+  /// `files` are all that a compiler may read there. With no change it is the tree itself.
+  Mirror(fs::path root, const Overlay &changes, const std::set<fs::path> &files);
+
+  fs::path operator()(const fs::path &original) const;
+
+private:
+  fs::path root_;
+};
+
+} // namespace cuopt

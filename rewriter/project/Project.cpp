@@ -1,0 +1,172 @@
+#include "rewriter/project/Project.h"
+
+#include "rewriter/project/SourceScan.h"
+#include "rewriter/support/Errors.h"
+
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace cuopt {
+namespace {
+
+template <typename Set> bool intersects(const Set &first, const Set &second) {
+  return llvm::any_of(first, [&](const auto &each) { return second.contains(each); });
+}
+
+std::vector<CompileCommand> commandsFromFlags(const Options &options) {
+  Words words{"nvcc"};
+  llvm::append_range(words, options.nvccFlags);
+  std::vector<CompileCommand> commands;
+  std::set<fs::path> seen;
+  std::vector<fs::path> sources(options.files.begin(), options.files.end());
+  for (std::size_t next = 0; next < sources.size(); ++next) {
+    if (!isSourceFile(sources[next]) || !seen.insert(realPath(sources[next])).second)
+      continue;
+    commands.push_back(parseCompileCommand(words, fs::current_path(), sources[next]));
+    llvm::append_range(sources, commands.back().otherSources);
+  }
+  return commands;
+}
+
+/// Without link commands: each source with a main() makes a program, with all that have none.
+std::vector<Executable> guessExecutables(const Project &project, SourceScan &scan) {
+  std::vector<std::size_t> mains;
+  std::map<fs::path, std::size_t> others;
+  for (std::size_t index = 0; index < project.commands.size(); ++index) {
+    const fs::path source = realPath(project.commands[index].source);
+    const bool included = llvm::any_of(llvm::seq(project.commands.size()), [&](std::size_t other) {
+      return realPath(project.commands[other].source) != source &&
+             project.reach[other].contains(source);
+    });
+    if (scan.definesMain(source))
+      mains.push_back(index);
+    else if (!included)
+      others.emplace(source, index);
+  }
+  std::vector<Executable> executables;
+  for (const std::size_t main : mains) {
+    const CompileCommand &command = project.commands[main];
+    executables.push_back({command.source.stem(), {main}, {}, command.linkFlags});
+    llvm::append_range(executables.back().objects, llvm::make_second_range(others));
+  }
+  return executables;
+}
+
+void requireCompiled(const Project &project, const Options &options) {
+  for (const fs::path &file : project.given)
+    if (llvm::none_of(project.reach, [&](const auto &files) { return files.contains(file); }))
+      throw UserError(
+          options.buildDirectory.empty()
+              ? displayPath(file) + " is no source file, and no given source includes "
+                                    "it; name the .cu files that do"
+              : displayPath(file) + " is not in the compile database of " + options.buildDirectory +
+                    "; add it to a target and configure again, or give nvcc's flags after --");
+}
+
+void findRelated(Project &project) {
+  std::set<fs::path> editable;
+  for (std::size_t index = 0; index < project.commands.size(); ++index)
+    if (project.readsGivenFile(index))
+      editable.insert(project.reach[index].begin(), project.reach[index].end());
+  for (std::size_t index = 0; index < project.commands.size(); ++index)
+    if (intersects(project.reach[index], editable))
+      project.related.insert(index);
+  const std::set<std::size_t> readers = project.related;
+  for (const Executable &executable : project.executables)
+    if (intersects(executable.units(), readers))
+      project.related.merge(executable.units());
+}
+
+void chooseExecutables(Project &project, const Words &targets) {
+  std::erase_if(project.executables, [&](const Executable &executable) {
+    return llvm::none_of(executable.units(),
+                         [&](std::size_t unit) { return project.readsGivenFile(unit); });
+  });
+  Words names;
+  for (const Executable &executable : project.executables)
+    names.push_back(executable.name);
+  for (const std::string &target : targets)
+    if (!llvm::is_contained(names, target))
+      throw UserError(
+          "no executable named '" + target + "' holds the given sources; " +
+          (names.empty() ? "leave --target out" : "choose from " + llvm::join(names, ", ")));
+  if (!targets.empty())
+    std::erase_if(project.executables,
+                  [&](const Executable &each) { return !llvm::is_contained(targets, each.name); });
+}
+
+/// Sources beside the given ones that are no programs of their own may be linked with them.
+std::set<fs::path> neighbours(const Project &project, SourceScan &scan) {
+  std::set<fs::path> found;
+  std::set<fs::path> folders;
+  for (const fs::path &file : project.given)
+    folders.insert(file.parent_path());
+  std::error_code error;
+  for (const fs::path &folder : folders)
+    for (const fs::directory_entry &entry : fs::directory_iterator(folder, error))
+      if (isSourceFile(entry.path()) && !scan.definesMain(realPath(entry.path())))
+        found.insert(realPath(entry.path()));
+  return found;
+}
+
+} // namespace
+
+bool Project::readsGivenFile(std::size_t command) const {
+  return intersects(given, reach[command]);
+}
+
+Project loadProject(const Options &options) {
+  Project project;
+  for (const std::string &file : options.files) {
+    if (!readFile(file))
+      throw UserError(fs::is_directory(file)
+                          ? file + " is a folder; name the sources in it, as in " +
+                                (fs::path(file) / "*.cu").string()
+                          : "cannot read " + file + "; check the path and its permissions");
+    project.given.insert(realPath(file));
+  }
+  const bool hasDatabase = !options.buildDirectory.empty();
+  if (hasDatabase) {
+    fs::path database = realPath(options.buildDirectory);
+    if (!fs::is_regular_file(database))
+      database = realPath(database / "compile_commands.json");
+    project.commands = readDatabase(database);
+    Targets targets = readTargets(database.parent_path(), project.commands);
+    project.executables = std::move(targets.executables);
+    project.libraryUnits = std::move(targets.libraryUnits);
+    if (llvm::none_of(project.given,
+                      [&](const fs::path &file) { return isInside(file, database.parent_path()); }))
+      project.generatedFolder = database.parent_path();
+  } else {
+    project.commands = commandsFromFlags(options);
+  }
+  SourceScan scan;
+  for (const CompileCommand &command : project.commands)
+    project.reach.push_back(scan.reach(command));
+  requireCompiled(project, options);
+  if (project.executables.empty() && project.libraryUnits.empty())
+    project.executables = guessExecutables(project, scan);
+  findRelated(project);
+  chooseExecutables(project, options.targets);
+
+  std::set<fs::path> files = hasDatabase ? std::set<fs::path>() : neighbours(project, scan);
+  std::string nvcc;
+  for (const std::size_t index : project.related) {
+    const CompileCommand &command = project.commands[index];
+    files.insert(project.reach[index].begin(), project.reach[index].end());
+    if (command.isCuda && !command.usesNvcc())
+      throw UserError(displayPath(command.source) + " is compiled by " + command.compiler +
+                      "; configure the build with nvcc as its CUDA compiler");
+    if (command.usesNvcc() && nvcc.empty())
+      nvcc = command.compiler;
+  }
+  for (const fs::path &file : files)
+    project.identifiers[file] = scan.identifiers(file);
+  project.toolkit = findToolkit(nvcc);
+  for (CompileCommand &command : project.commands)
+    if (command.compiler == "nvcc")
+      command.compiler = project.toolkit.nvcc;
+  return project;
+}
+
+} // namespace cuopt

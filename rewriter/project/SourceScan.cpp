@@ -1,0 +1,54 @@
+#include "rewriter/project/SourceScan.h"
+
+#include "passes/Passes.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace cuopt {
+
+using llvm::StringRef;
+
+const SourceScan::Scanned &SourceScan::scan(const fs::path &file) {
+  const auto [entry, isNew] = files_.try_emplace(file);
+  Scanned &scanned = entry->second;
+  if (!isNew)
+    return scanned;
+  const std::string text = readFile(file).value_or("");
+  for (const StringRef word : identifiersOf(text)) {
+    scanned.identifiers.insert(word.str());
+    const StringRef rest = StringRef(text).drop_front(word.end() - text.data()).ltrim();
+    if (word == "include" && (rest.starts_with('"') || rest.starts_with('<')))
+      scanned.includes.push_back(rest.slice(1, rest.find_first_of("\">\n", 1)).str());
+    scanned.definesMain |= word == "main" && rest.starts_with('(');
+  }
+  return scanned;
+}
+
+std::set<fs::path> SourceScan::reach(const CompileCommand &command) {
+  std::vector<fs::path> pending{command.source};
+  std::vector<fs::path> folders;
+  for (const auto &[flag, path] : command.pathFlags)
+    if (flag == "-include")
+      pending.push_back(path);
+    else if (flag != "-isystem")
+      folders.push_back(path);
+  // The toolkit's headers are many, and none is the project's.
+  std::erase_if(folders,
+                [](const fs::path &folder) { return fs::exists(folder / "cuda_runtime.h"); });
+  std::set<fs::path> reached;
+  while (!pending.empty()) {
+    const fs::path file = pending.back();
+    pending.pop_back();
+    std::error_code error;
+    if (!fs::is_regular_file(file, error) || !reached.insert(realPath(file)).second)
+      continue;
+    for (const std::string &name : scan(realPath(file)).includes) {
+      pending.push_back(file.parent_path() / name);
+      for (const fs::path &folder : folders)
+        pending.push_back(folder / name);
+    }
+  }
+  return reached;
+}
+
+} // namespace cuopt

@@ -1,0 +1,80 @@
+#include "rewriter/report/Report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace cuopt {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename T, typename Describe>
+Json bothSides(const std::optional<BeforeAndAfter<T>> &both, Describe describe) {
+  return both ? Json{{"before", describe(both->before)}, {"after", describe(both->after)}} : Json();
+}
+
+Json describeFootprint(const Footprint &footprint) {
+  return {{"registers", footprint.resources.registers},
+          {"spill_bytes", footprint.resources.spills},
+          {"stack_bytes", footprint.resources.stack},
+          {"shared_bytes", footprint.resources.shared},
+          {"occupancy", footprint.blockSizeKnown ? Json(footprint.occupancy) : Json()}};
+}
+
+Json describeTime(const Spending &spending) {
+  return {{"microseconds", spending.time.median() / 1000},
+          {"noise", spending.time.noise()},
+          {"launches", spending.counts.launches}};
+}
+
+Json describeCounts(const Spending &spending) {
+  return {{"sectors", spending.counts.sectors},
+          {"barriers", spending.counts.barriers},
+          {"atomics", spending.counts.atomics},
+          {"launches", spending.counts.launches}};
+}
+
+void addSpending(Json &json, const Result &result,
+                 const std::optional<BeforeAndAfter<Spending>> &spending) {
+  const bool timed = result.isTimed() && spending;
+  json["speedup"] = timed ? Json(speedup(spending->before.time, spending->after.time)) : Json();
+  json["time"] = timed ? bothSides(spending, describeTime) : Json();
+  json["counts"] = result.device == Device::Cpu ? bothSides(spending, describeCounts) : Json();
+}
+
+Json describeKernel(const Result &result, const KernelResult &kernel) {
+  const Judgement &judgement = kernel.judgement;
+  Json json{{"name", kernel.id.name},
+            {"file", displayPath(kernel.id.file)},
+            {"line", kernel.line},
+            {"verdict", nameOf(judgement.verdict)},
+            {"verdict_detail", judgement.reason.empty() ? Json() : Json(judgement.reason)}};
+  addSpending(json, result, kernel.spending);
+  json["resources"] = bothSides(kernel.footprint, describeFootprint);
+  json["changes"] = Json::array();
+  json["declined"] = Json::array();
+  for (const Change &change : kernel.changes)
+    json["changes"].push_back({{"pass", change.pass},
+                               {"summary", change.summary},
+                               {"preconditions", change.preconditions}});
+  for (const Decline &decline : kernel.declines)
+    json["declined"].push_back(
+        {{"pass", decline.pass}, {"reason", withShortPaths(decline.reason)}});
+  return json;
+}
+
+} // namespace
+
+std::string jsonOf(const Result &result) {
+  Json json{{"schema", 1},
+            {"arch", "sm_" + std::to_string(result.arch)},
+            {"verified_on", result.device ? Json(result.isTimed() ? "gpu" : "cpu") : Json()},
+            {"gpu", result.isTimed() ? Json(result.gpuName) : Json()},
+            {"verdict", nameOf(result.verdict())}};
+  addSpending(json, result, result.spending);
+  json["kernels"] = Json::array();
+  for (const KernelResult &kernel : result.kernels)
+    json["kernels"].push_back(describeKernel(result, kernel));
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+} // namespace cuopt

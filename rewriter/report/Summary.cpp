@@ -1,0 +1,118 @@
+#include "rewriter/report/Report.h"
+#include "rewriter/support/Text.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include <cmath>
+
+namespace cuopt {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::string layOut(const std::vector<Row> &rows) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const Row &row : rows)
+    for (const auto &[width, cell] : llvm::zip(widths, row))
+      width = std::max(width, cell.size());
+  std::string text;
+  for (const Row &row : rows) {
+    std::string line;
+    for (const auto &[width, cell] : llvm::zip(widths, row))
+      line += cell + std::string(width - cell.size() + 2, ' ');
+    text += llvm::StringRef(line).rtrim().str() + '\n';
+  }
+  return text;
+}
+
+template <typename T, typename Get>
+std::string beforeAndAfter(const std::optional<BeforeAndAfter<T>> &both, Get get,
+                           const char *unit = "") {
+  if (!both)
+    return "-";
+  const std::string before = std::to_string(get(both->before)) + unit;
+  const std::string after = std::to_string(get(both->after)) + unit;
+  return before == after ? before : before + " -> " + after;
+}
+
+std::string speedupOf(const BeforeAndAfter<Spending> &spending) {
+  return llvm::formatv(
+      "{0:f2}x +-{1:f0}%", speedup(spending.before.time, spending.after.time),
+      std::ceil(50 * (spending.before.time.noise() + spending.after.time.noise())));
+}
+
+Row rowOf(const Result &result, const KernelResult &kernel) {
+  const bool changed = !kernel.changes.empty();
+  const bool sized = kernel.footprint && kernel.footprint->before.blockSizeKnown;
+  Row row{
+      kernel.id.name,
+      changed ? llvm::join(llvm::map_range(kernel.changes, std::mem_fn(&Change::pass)), ", ") : "-",
+      beforeAndAfter(kernel.footprint,
+                     [](const Footprint &each) { return each.resources.registers; }),
+      beforeAndAfter(kernel.footprint, [](const Footprint &each) { return each.resources.spills; }),
+      sized ? beforeAndAfter(
+                  kernel.footprint,
+                  [](const Footprint &each) { return std::lround(100 * each.occupancy); }, "%")
+            : "-",
+      changed ? std::string(nameOf(kernel.judgement.verdict)) : "-"};
+  if (result.device == Device::Cpu)
+    for (const auto count : {&trace::Cost::sectors, &trace::Cost::barriers, &trace::Cost::atomics})
+      row.push_back(beforeAndAfter(kernel.spending,
+                                   [&](const Spending &each) { return each.counts.*count; }));
+  else
+    row.push_back(changed && kernel.spending ? speedupOf(*kernel.spending) : "-");
+  return row;
+}
+
+std::string tableOf(const Result &result) {
+  std::vector<Row> rows{{"kernel", "changes", "registers", "spills", "occupancy", "verdict"}};
+  llvm::append_range(rows[0], result.device == Device::Cpu ? Row{"sectors", "barriers", "atomics"}
+                                                           : Row{"speedup"});
+  for (const KernelResult &kernel : result.kernels)
+    rows.push_back(rowOf(result, kernel));
+  return layOut(rows);
+}
+
+std::string reasonsOf(const Result &result) {
+  std::string text;
+  for (const KernelResult &kernel : result.kernels) {
+    for (const Decline &decline : kernel.declines)
+      if (decline.notable)
+        text += llvm::formatv("  {0}: {1}: {2}\n", kernel.id.name, decline.pass,
+                              withShortPaths(decline.reason));
+    if (kernel.changes.empty() && llvm::none_of(kernel.declines, std::mem_fn(&Decline::notable)))
+      text +=
+          llvm::formatv("  {0}: nothing in it that the chosen passes rewrite\n", kernel.id.name);
+  }
+  return text.empty() ? text : "\nLeft alone:\n" + text;
+}
+
+std::string totalOf(const Result &result) {
+  const auto changed = llvm::count_if(
+      result.kernels, [](const KernelResult &each) { return !each.changes.empty(); });
+  if (changed == 0)
+    return "No changes.";
+  const std::string head = llvm::formatv("{0} of {1} changed for sm_{2}: {3}", changed,
+                                         counted(result.kernels.size(), "kernel"), result.arch,
+                                         nameOf(result.verdict()));
+  if (result.isTimed())
+    return llvm::formatv("{0}. All kernels together: {1} on {2}.", head,
+                         speedupOf(*result.spending), result.gpuName);
+  return head + (result.device ? " on the CPU executor. A speedup needs a GPU." : ".");
+}
+
+} // namespace
+
+std::string withShortPaths(const std::string &message) {
+  const fs::path here = fs::current_path();
+  return here.has_relative_path() ? replaceAll(message, here.string() + '/', "") : message;
+}
+
+std::string summaryOf(const Result &result) {
+  if (result.kernels.empty())
+    return "No kernels found.\n";
+  return tableOf(result) + reasonsOf(result) + '\n' + totalOf(result) + '\n';
+}
+
+} // namespace cuopt

@@ -1,0 +1,39 @@
+#include "rewriter/search/Choice.h"
+
+#include <llvm/Support/FormatVariadic.h>
+
+namespace cuopt {
+
+std::optional<std::string> whyNotFaster(const Timing &before, const Timing &after) {
+  const double gain = speedup(before, after);
+  const double needed = 1 + requiredGain(before, after);
+  if (gain >= needed)
+    return std::nullopt;
+  return llvm::formatv("measured {0:f2}x, and beating the noise takes {1:f2}x", gain, needed);
+}
+
+// A rough price in sectors: a barrier stalls a block, and atomics to one address take turns.
+std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const trace::Cost &after) {
+  const auto price = [](const trace::Cost &cost) {
+    return cost.sectors + 8 * cost.barriers + 4 * cost.atomics;
+  };
+  if (price(after) < price(before))
+    return std::nullopt;
+  return llvm::formatv(
+      "no less traffic: {0} sectors, {1} barriers and {2} atomics instead of {3}, {4} and {5}",
+      after.sectors, after.barriers, after.atomics, before.sectors, before.barriers,
+      before.atomics);
+}
+
+std::optional<std::string> whyNoLeaner(const Footprint &before, const Footprint &after) {
+  if (isLeaner(after, before))
+    return std::nullopt;
+  return "no fewer spills and no higher occupancy; only a GPU can tell if it is faster";
+}
+
+bool isLeaner(const Footprint &first, const Footprint &second) {
+  return std::pair(-first.resources.spills, first.occupancy) >
+         std::pair(-second.resources.spills, second.occupancy);
+}
+
+} // namespace cuopt

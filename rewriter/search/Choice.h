@@ -1,0 +1,16 @@
+// What makes one candidate better than another, for each kind of evidence.
+#pragma once
+
+#include "rewriter/search/Meter.h"
+
+namespace cuopt {
+
+/// Each returns why the change is not worth making, if it is not.
+std::optional<std::string> whyNotFaster(const Timing &before, const Timing &after);
+std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const trace::Cost &after);
+std::optional<std::string> whyNoLeaner(const Footprint &before, const Footprint &after);
+
+/// Fewer spills, or else higher occupancy.
+bool isLeaner(const Footprint &first, const Footprint &second);
+
+} // namespace cuopt

@@ -1,0 +1,183 @@
+#include "rewriter/support/Process.h"
+
+#include "rewriter/support/Errors.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/ThreadPool.h>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
+namespace cuopt {
+namespace {
+
+constexpr std::size_t kMostOutput = std::size_t{64} << 20;
+constexpr int kPollMilliseconds = 20;
+
+std::atomic<int> caughtSignal = 0;
+
+Words environmentWith(const std::map<std::string, std::string> &changes) {
+  Words entries;
+  for (char **entry = environ; *entry; ++entry)
+    if (!changes.contains(llvm::StringRef(*entry).split('=').first.str()))
+      entries.emplace_back(*entry);
+  for (const auto &[name, value] : changes)
+    entries.push_back(llvm::join_items('=', name, value));
+  return entries;
+}
+
+std::vector<char *> pointersTo(Words &words) {
+  std::vector<char *> pointers;
+  for (std::string &word : words)
+    pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Starts the command in a process group of its own. Returns 0 or an errno.
+int spawn(const Command &command, int output, pid_t &child) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  if (!command.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  Words words = command.words;
+  Words environment = environmentWith(command.environment);
+  const int error = posix_spawnp(&child, words.front().c_str(), &actions, &attributes,
+                                 pointersTo(words).data(), pointersTo(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+/// Reads what is there, waiting briefly. False if nothing came.
+bool readSome(pollfd &pipe, std::string &output, int milliseconds) {
+  if (poll(&pipe, 1, milliseconds) <= 0)
+    return false;
+  std::array<char, 65536> buffer;
+  const ssize_t count = read(pipe.fd, buffer.data(), buffer.size());
+  if (count <= 0) {
+    pipe.fd = -1;
+    return false;
+  }
+  if (output.size() > kMostOutput)
+    output.erase(0, kMostOutput / 2);
+  output.append(buffer.data(), count);
+  return true;
+}
+
+/// Leaves the child to be reaped, so that its id, and so its group's, stays ours.
+bool hasExited(pid_t child) {
+  siginfo_t info{};
+  return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+} // namespace
+
+Finished run(const Command &command) {
+  throwIfInterrupted();
+  std::array<int, 2> ends{};
+  pid_t child = 0;
+  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw UserError(std::string("cannot create a pipe: ") + std::strerror(errno));
+  const int error = spawn(command, ends[1], child);
+  close(ends[1]);
+  if (error) {
+    close(ends[0]);
+    throw UserError("cannot run " + command.words.front() + ": " + std::strerror(error) +
+                    "; install it, or put it on PATH");
+  }
+  Finished finished;
+  pollfd pipe{ends[0], POLLIN};
+  const auto start = std::chrono::steady_clock::now();
+  while (!hasExited(child) && !finished.timedOut && !caughtSignal) {
+    readSome(pipe, finished.output, pipe.fd < 0 ? 1 : kPollMilliseconds);
+    finished.timedOut =
+        command.timeLimit && std::chrono::steady_clock::now() - start > *command.timeLimit;
+  }
+  kill(-child, SIGKILL);
+  int status = 0;
+  waitpid(child, &status, 0);
+  while (readSome(pipe, finished.output, 0)) {
+  }
+  close(ends[0]);
+  throwIfInterrupted();
+  finished.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return finished;
+}
+
+void stopOnSignals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
+    if (std::signal(signal, [](int caught) { caughtSignal = caught; }) == SIG_IGN)
+      std::signal(signal, SIG_IGN);
+}
+
+void throwIfInterrupted() {
+  if (caughtSignal)
+    throw Interrupted{caughtSignal};
+}
+
+std::optional<fs::path> findProgram(const std::string &name) {
+  const auto found = llvm::sys::findProgramByName(name);
+  if (!found || access(found->c_str(), X_OK) != 0)
+    return std::nullopt;
+  return fs::absolute(*found);
+}
+
+// LLVM's tokenizer drops backslashes inside quotes, which changes -DTEXT="a\n".
+Words splitWords(std::string_view line) {
+  Words words;
+  std::optional<std::string> word;
+  char quote = 0;
+  for (std::size_t at = 0; at <= line.size(); ++at) {
+    if (at == line.size() || (!quote && llvm::isSpace(line[at]))) {
+      if (word)
+        words.push_back(*std::exchange(word, std::nullopt));
+      continue;
+    }
+    const char c = line[at];
+    word = word.value_or("");
+    if (c == '\\' && quote != '\'' && at + 1 < line.size() &&
+        (!quote || llvm::StringRef("\"\\$`").contains(line[at + 1])))
+      *word += line[++at];
+    else if (quote ? c == quote : c == '"' || c == '\'')
+      quote = quote ? '\0' : c;
+    else
+      *word += c;
+  }
+  return words;
+}
+
+void inParallel(std::size_t count, const std::function<void(std::size_t)> &work) {
+  std::vector<std::exception_ptr> errors(count);
+  llvm::DefaultThreadPool pool;
+  for (std::size_t index = 0; index < count; ++index)
+    pool.async([&, index] {
+      try {
+        throwIfInterrupted();
+        work(index);
+      } catch (...) {
+        errors[index] = std::current_exception();
+      }
+    });
+  pool.wait();
+  for (const std::exception_ptr &error : errors)
+    if (error)
+      std::rethrow_exception(error);
+}
+
+} // namespace cuopt

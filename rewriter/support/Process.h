@@ -1,0 +1,46 @@
+#pragma once
+
+#include "rewriter/support/Files.h"
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <vector>
+
+namespace cuopt {
+
+using Words = std::vector<std::string>;
+
+/// A program to start. No shell is involved, so users' text stays text.
+struct Command {
+  Words words;
+  /// Empty for the working folder.
+  fs::path directory;
+  std::map<std::string, std::string> environment;
+  std::optional<std::chrono::seconds> timeLimit;
+};
+
+struct Finished {
+  /// The exit status, or 128 plus the signal that ended it.
+  int status = 0;
+  bool timedOut = false;
+  /// Standard output and standard error, interleaved; of a flood only the end.
+  std::string output;
+};
+
+/// Runs the command with no input, and ends whatever it leaves running.
+Finished run(const Command &command);
+
+/// From now on SIGINT, SIGTERM and SIGHUP make run() end its process and throw Interrupted.
+void stopOnSignals();
+void throwIfInterrupted();
+
+std::optional<fs::path> findProgram(const std::string &name);
+
+/// Splits as a POSIX shell would, without expanding anything.
+Words splitWords(std::string_view line);
+
+/// Calls `work` for 0 to count - 1 on all cores, then throws the first exception, if any.
+void inParallel(std::size_t count, const std::function<void(std::size_t)> &work);
+
+} // namespace cuopt

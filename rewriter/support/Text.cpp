@@ -1,0 +1,41 @@
+#include "rewriter/support/Text.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include <chrono>
+#include <iostream>
+
+namespace cuopt {
+
+void progress(std::string_view message) {
+  using namespace std::chrono;
+  static const steady_clock::time_point start = steady_clock::now();
+  const auto elapsed = duration_cast<seconds>(steady_clock::now() - start).count();
+  std::cerr << llvm::formatv("[{0,3} s] {1}\n", elapsed, message).str();
+}
+
+void warn(std::string_view message) { std::cerr << "warning: " << message << '\n'; }
+
+std::string firstError(std::string_view output) {
+  llvm::StringRef last;
+  for (const llvm::StringRef line : llvm::split(llvm::StringRef(output).trim(), '\n')) {
+    last = line.trim();
+    if (line.contains("error") || line.contains("undefined reference") || line.contains("fatal"))
+      break;
+  }
+  return last.take_back(300).str();
+}
+
+std::string replaceAll(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos;
+       at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return llvm::formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
+}
+
+} // namespace cuopt

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cuopt {
+
+/// Tells the user on standard error what is under way, with the seconds since the start.
+void progress(std::string_view message);
+void warn(std::string_view message);
+
+/// The first line of a tool's output that reports an error, or else its last line.
+std::string firstError(std::string_view output);
+
+std::string replaceAll(std::string text, std::string_view from, std::string_view to);
+
+/// "1 kernel", "2 kernels".
+std::string counted(std::size_t count, std::string_view noun);
+
+} // namespace cuopt
