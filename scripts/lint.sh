@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# ./dev lint. The settings come from .clang-format and .clang-tidy.
+
+# The project's own files: the CUDA programs that serve as input keep their form.
+own_files() {
+  find . \( -path './build*' -o -path './.*' ! -path './.ci*' -o -name node_modules \
+    -o -path ./examples -o -path ./tests/hazards -o -path './tests/*programs' \) -prune \
+    -o -type f -printf '%P\n' | sort
+}
+
+is_shell_script() { [[ $1 == *.sh ]] || grep -qE '^#!.*[/ ](ba)?sh$' < <(head -n 1 "$1"); }
+
+# run_lint [--fix] [FILE...]
+run_lint() {
+  local format=(--dry-run --Werror) files file code=() sources=() scripts=() headers failed=()
+  if [[ ${1-} == --fix ]]; then
+    format=(-i)
+    shift
+  fi
+  files=("$@")
+  (($#)) || mapfile -t files < <(own_files)
+  for file in "${files[@]}"; do
+    [[ $file == -* ]] && usage
+    [[ -f $file ]] || die "there is no file $file; give paths from the root of the project"
+    [[ $file == *.cpp || $file == *.h ]] && code+=("$file")
+    [[ $file == *.cpp ]] && sources+=("$file")
+    is_shell_script "$file" && scripts+=("$file")
+  done
+
+  set_up clang-format-22 clang-tidy-22
+  command -v shellcheck >/dev/null || apt_install shellcheck
+  if ((${#code[@]})); then
+    "${llvm:?}/bin/clang-format-22" "${format[@]}" "${code[@]}" || failed+=(clang-format)
+  fi
+  if ((${#scripts[@]})); then
+    shellcheck --external-sources "${scripts[@]}" || failed+=(shellcheck)
+  fi
+  if ((${#sources[@]})); then
+    # clang-tidy reads the precompiled headers that the compile commands name.
+    mapfile -t headers < <(ninja -C build -t targets all | sed -n 's/\.pch: .*/.pch/p')
+    ninja -C build build.ninja "${headers[@]}" >&2
+    # The largest files go first, so that the cores finish together.
+    stat --printf '%s %n\0' "${sources[@]}" | sort -znr | cut -zd ' ' -f 2- |
+      xargs -0 -n 1 -P "$(nproc)" scripts/cached-tidy.sh "$llvm/bin/clang-tidy-22" ||
+      failed+=(clang-tidy)
+  fi
+  ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"
+  echo "dev: lint passed"
+}
