@@ -1,6 +1,6 @@
 # Defines cuopt_llvm and cuopt_clang from the static archives of LLVM 22. Clang's own CMake package
 # would link the shared libLLVM, which a machine with only the CUDA toolkit lacks.
-find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR REQUIRED)
 
 function(llvm_config result)
   execute_process(COMMAND ${LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output

@@ -126,9 +126,11 @@ install_toolkit() {
     # A mirror of the channel may not hold every release.
     for version in 13.0 12.9; do
       conda_install cuda "CUDA $version" "cuda-version=$version" libcurand-dev \
-        cuda-{nvcc-tools,nvcc-impl,cudart-dev,cudart-static,driver-dev,cupti-dev,cccl} && return
+        cuda-{nvcc-tools,nvcc-impl,cudart-dev,cudart-static,driver-dev,cupti-dev,cccl} && break
     done
-    die "could not install CUDA from conda-forge; install 12.4 or later and set CUDA_HOME to it"
+    conda_has cuda || die "could not install CUDA from conda-forge; see the message above"
+    # CMake takes this folder for the toolkit's bin/, but the nvcc there cannot find its settings.
+    ln -sf ../../../bin/{nvcc.profile,crt} .deps/cuda/targets/*/bin
   fi
 }
 
