@@ -46,7 +46,7 @@ std::vector<std::string_view> identifiersOf(std::string_view text);
 struct Surroundings {
   /// Every identifier in the sources that were not parsed.
   std::set<std::string> identifiers;
-  /// Files that an unparsed CUDA source includes; they cannot be edited safely.
+  /// Files that must not be edited: generated ones, and those that an unparsed source includes.
   std::set<std::string> frozenFiles;
   /// Indices of the units that are built into a library.
   std::set<std::size_t> libraryUnits;

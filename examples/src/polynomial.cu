@@ -2,7 +2,7 @@
 // every coefficient in a register of every thread, and they do not fit.
 #include "common.h"
 
-constexpr int kTerms = 384;
+constexpr int kTerms = 768;
 
 __global__ void polynomial(const float *__restrict__ coefficients, const float *__restrict__ x,
                            float *__restrict__ y, int count) {

@@ -71,7 +71,7 @@ Program::Program(std::vector<std::shared_ptr<const Unit>> units, Surroundings su
       if (unit->fileOf(decl->getLocation()) && isExternal(decl))
         external_.emplace(usrOf(decl), std::pair(unit.get(), decl));
   }
-  wholeProgram_ = isWholeProgram();
+  missingDefinition_ = findMissingDefinition();
 }
 
 std::size_t Program::indexOf(const Unit &unit) const {
@@ -111,8 +111,7 @@ void Program::findKernels(const Unit &unit) {
   }
 }
 
-// A missing main() or definition shows that sources exist which nobody told us about.
-bool Program::isWholeProgram() const {
+std::optional<std::string> Program::findMissingDefinition() const {
   bool hasMain = surroundings_.identifiers.contains("main");
   for (const auto &[usr, entry] : external_) {
     const auto *decl = cast<NamedDecl>(entry.second);
@@ -121,18 +120,19 @@ bool Program::isWholeProgram() const {
     const auto [first, last] = external_.equal_range(usr);
     if (std::none_of(first, last, [](const auto &same) { return isDefined(same.second.second); }) &&
         !surroundings_.identifiers.contains(decl->getNameAsString()))
-      return false;
+      return decl->getNameAsString();
   }
-  return hasMain;
+  return hasMain ? std::nullopt : std::optional<std::string>("main");
 }
 
 void Program::requireAllMentionsSeen(const Unit &unit, const NamedDecl *decl) const {
   const std::string name = decl->getNameAsString();
-  const auto declineIf = [&](bool holds, const char *reason) {
+  const auto declineIf = [&](bool holds, const std::string &reason) {
     if (holds)
       unit.decline(decl->getLocation(), "'" + name + "' " + reason);
   };
-  const char *inactive = "is also used in an inactive #if branch";
+  const char *inactive =
+      "is also used in an inactive #if branch, or in a macro that is switched off";
   if (const auto *owner = dyn_cast_or_null<FunctionDecl>(decl->getParentFunctionOrMethod());
       owner && !isExternal(decl)) {
     declineIf(unit.inactiveCodeMentions(name, owner->getBody()->getSourceRange()), inactive);
@@ -144,8 +144,9 @@ void Program::requireAllMentionsSeen(const Unit &unit, const NamedDecl *decl) co
     declineIf((external || other.get() == &unit) && other->inactiveCodeMentions(name), inactive);
   declineIf((external || inHeader) && surroundings_.identifiers.contains(name),
             "is also used in a source that was not analysed");
-  declineIf(external && !wholeProgram_,
-            "may be used from sources that were not given; pass them all, or -p BUILD_DIR");
+  declineIf(external && missingDefinition_,
+            "may be used from sources that were not given, such as the one that defines '" +
+                missingDefinition_.value_or("") + "'; pass them all, or -p BUILD_DIR");
   declineIf(external && inHeader && surroundings_.libraryUnits.contains(indexOf(unit)),
             "is exported by a library, so it may be used from outside the project");
 }
@@ -241,7 +242,7 @@ std::vector<Launch> Program::launches(const Instance &instance) const {
 
 void Program::requireEditable(const std::string &path) const {
   if (surroundings_.frozenFiles.contains(path))
-    throw Declined("a source that could not be analysed also includes " + path);
+    throw Declined(path + " is generated, or included by a source that could not be analysed");
 }
 
 bool Program::mayBeMacro(StringRef name) const {

@@ -60,7 +60,7 @@ public:
 
 private:
   void findKernels(const Unit &unit);
-  bool isWholeProgram() const;
+  std::optional<std::string> findMissingDefinition() const;
   void requireAllMentionsSeen(const Unit &unit, const NamedDecl *decl) const;
   void addLaunches(const Located<Expr> &mention, std::set<const VarDecl *> &followed,
                    std::vector<Launch> &launches) const;
@@ -70,7 +70,8 @@ private:
   std::vector<Kernel> kernels_;
   /// Declarations with external linkage, by their USR.
   std::multimap<std::string, std::pair<const Unit *, const Decl *>> external_;
-  bool wholeProgram_ = false;
+  /// Shows that sources exist which nobody told us about.
+  std::optional<std::string> missingDefinition_;
 };
 
 } // namespace cuopt

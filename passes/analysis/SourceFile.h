@@ -35,7 +35,7 @@ struct SourceFile {
   std::vector<unsigned> directives;
   /// Every name that follows a #define, active or not.
   std::set<StringRef> macros;
-  /// The branches that this unit's configuration skipped.
+  /// The branches that this unit's configuration skipped, and the arguments that macros dropped.
   std::vector<Span> inactive;
 };
 

@@ -81,7 +81,13 @@ private:
   const NamedDecl *lookUp(const IdentifierInfo *identifier) const {
     const auto hides = [&](const NamedDecl *decl) { return decl->getIdentifier() == identifier; };
     const FunctionTemplateDecl *pattern = kernel_->getPrimaryTemplate();
+    const auto isLocalNamesake = [&](const DeclStmt *declaration) {
+      return llvm::any_of(declaration->decls(), [&](const Decl *decl) {
+        return isa<NamedDecl>(decl) && hides(cast<NamedDecl>(decl));
+      });
+    };
     if (llvm::any_of(kernel_->parameters(), hides) ||
+        llvm::any_of(findAll<DeclStmt>(kernel_->getBody()), isLocalNamesake) ||
         (pattern && llvm::any_of(*pattern->getTemplateParameters(), hides)))
       return nullptr;
     for (const DeclContext *scope = kernel_->getDeclContext(); scope; scope = scope->getParent())

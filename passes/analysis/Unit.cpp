@@ -13,7 +13,10 @@ Unit::Unit(std::unique_ptr<ASTUnit> ast) : ast_(std::move(ast)), uses_(ast_->get
     if (!entry.isFile() || SrcMgr::isSystem(entry.getFile().getFileCharacteristic()))
       continue;
     const SrcMgr::ContentCache &content = entry.getFile().getContentCache();
-    if (!content.OrigEntry || !content.getBufferDataIfLoaded())
+    const FileID id = sources().getFileID(SourceLocation::getFromRawEncoding(entry.getOffset()));
+    // A pragma makes a system header of the rest of a file.
+    if (!content.OrigEntry || !content.getBufferDataIfLoaded() ||
+        sources().isInSystemHeader(sources().getLocForEndOfFile(id)))
       continue;
     std::error_code error;
     const std::string path =
@@ -28,6 +31,7 @@ Unit::Unit(std::unique_ptr<ASTUnit> ast) : ast_(std::move(ast)), uses_(ast_->get
     if (file != filesByEntry_.end() && isConditional(range.getBegin()))
       file->second->inactive.push_back({offsetOf(range.getBegin()), offsetOf(range.getEnd())});
   }
+  findDroppedArguments();
   for (const auto &[path, file] : files_)
     for (const Span span : file.inactive)
       for (const Word &word : wordsOf(file.text.slice(span.begin, span.end)))
@@ -35,6 +39,25 @@ Unit::Unit(std::unique_ptr<ASTUnit> ast) : ast_(std::move(ast)), uses_(ast_->get
 }
 
 Unit::~Unit() = default;
+
+// What `DEBUG_ONLY(...)` drops is inactive code too. An assertion only reads, so it is let be.
+void Unit::findDroppedArguments() {
+  for (const PreprocessedEntity *entity : *preprocessor().getPreprocessingRecord()) {
+    const auto *expansion = dyn_cast<MacroExpansion>(entity);
+    const SourceLocation start = entity->getSourceRange().getBegin();
+    const SourceFile *file = expansion ? fileOf(start) : nullptr;
+    if (!file || expansion->getName()->getName() == "assert")
+      continue;
+    const Span extent = extentOf(entity->getSourceRange());
+    for (const Word &word : wordsOf(file->text.slice(extent.begin, extent.end))) {
+      const SourceLocation at = start.getLocWithOffset(static_cast<int>(word.offset));
+      const unsigned begin = extent.begin + word.offset;
+      if (word.offset > 0 && sources().getMacroArgExpandedLocation(at) == at)
+        files_.at(file->path)
+            .inactive.push_back({begin, begin + static_cast<unsigned>(word.text.size())});
+    }
+  }
+}
 
 ASTContext &Unit::context() const { return ast_->getASTContext(); }
 

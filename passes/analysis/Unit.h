@@ -44,6 +44,8 @@ public:
   bool isFromConfigurableMacro(SourceLocation location) const;
 
 private:
+  void findDroppedArguments();
+
   std::unique_ptr<ASTUnit> ast_;
   UseIndex uses_;
   std::map<std::string, SourceFile> files_;

@@ -89,7 +89,7 @@ __host__ __device__ ${view} operator+(ptrdiff_t $i) const {
 )";
 
 constexpr std::string_view kConvert = R"(
-static __global__ void ${kernel}(${view} $soa, size_t $bytes, bool $pack) {
+static __global__ void __launch_bounds__(256) ${kernel}(${view} $soa, size_t $bytes, bool $pack) {
   const size_t $i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
   if ($i * sizeof(${record}) >= $bytes)
     return;

@@ -228,7 +228,19 @@ void Editor::replace(Span span, const std::string &text) {
 }
 
 void Editor::insertBefore(const Stmt *stmt, const std::string &lines) {
-  const unsigned at = unit_.offsetOf(stmt->getBeginLoc());
+  unsigned at = unit_.offsetOf(stmt->getBeginLoc());
+  // A directive must stay first on its line, which may be indented less than the code.
+  if (const auto *attributed = dyn_cast<AttributedStmt>(stmt);
+      attributed && file_.text.drop_front(lineStart(at)).ltrim().starts_with('#')) {
+    const std::string indent =
+        indentAt(unit_.offsetOf(attributed->getSubStmt()->getBeginLoc())).str();
+    edits_.push_back(
+        {file_.path, lineStart(at), 0,
+         indent + indentFurtherLines(lines, indent, layout_.newline) + layout_.newline});
+    return;
+  }
+  // The comment above a statement belongs to it.
+  at = startOfCommentsAbove(at);
   const std::string indent = indentAt(at).str();
   edits_.push_back({file_.path, at, 0,
                     indentFurtherLines(lines, indent, layout_.newline) + layout_.newline + indent});
@@ -268,8 +280,7 @@ void Editor::removeStatement(const Stmt *stmt) {
 
 unsigned Editor::helperOffset() const {
   const unsigned kernel = unit_.offsetOf(firstKernelBody(unit_, file_)->getBeginLoc());
-  // Whatever lies between the declaration before and this one may be a part of this one.
-  unsigned floor = 0;
+
   unsigned at = kernel;
   for (const Decl *decl : unit_.context().getTranslationUnitDecl()->decls()) {
     if (decl->isImplicit() || unit_.fileOf(decl->getBeginLoc()) != &file_)
@@ -277,19 +288,22 @@ unsigned Editor::helperOffset() const {
     const Span extent = unit_.extentOf(decl->getSourceRange());
     if (extent.contains(kernel))
       at = std::min(at, extent.begin);
-    else if (extent.end <= kernel)
-      floor = std::max(floor, extent.end);
   }
   for (const Span conditional : file_.conditionals)
     if (conditional.contains(at))
       at = conditional.begin;
+  at = startOfCommentsAbove(at);
+  return startsLine(at) ? lineStart(at) : at;
+}
+
+unsigned Editor::startOfCommentsAbove(unsigned at) const {
   for (const Span comment : llvm::reverse(file_.comments)) {
     const StringRef gap = file_.text.slice(comment.end, at);
-    if (comment.end <= at && gap.trim().empty() && gap.count('\n') <= 1 && comment.begin >= floor &&
+    if (comment.end <= at && gap.trim().empty() && gap.count('\n') <= 1 &&
         startsLine(comment.begin))
       at = comment.begin;
   }
-  return startsLine(at) ? lineStart(at) : at;
+  return at;
 }
 
 std::string Editor::helperName(const std::string &base) const {

@@ -61,6 +61,7 @@ private:
   StringRef indentAt(unsigned offset) const;
   bool startsLine(unsigned offset) const;
   std::string dedented(StringRef text, unsigned offset) const;
+  unsigned startOfCommentsAbove(unsigned at) const;
   unsigned helperOffset() const;
   std::string helperName(const std::string &base) const;
 

@@ -18,14 +18,16 @@ constexpr std::int64_t kCacheLine = 128;
 // guard or after any return, and needs no block-wide barrier.
 constexpr std::string_view kStageRow = R"(
 // Returns a copy in `$tile` of the `$count` elements at `$row`. The warp fetches the rows of all its
-// lanes with coalesced loads. A warp that is not complete, or has no room, gets `$row` itself.
+// lanes with coalesced loads. If lanes are missing, out of step or beyond the tile, returns `$row`.
 template <typename $T, int $Rows, int $Pitch>
 __device__ __forceinline__ const $T *${name}($T (&$tile)[$Rows][$Pitch], const $T *$row, int $count) {
   constexpr int $kWidth = $Pitch - 1;
   const unsigned $allLanes = 0xffffffff;
   const unsigned $thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-  if (__activemask() != $allLanes || $thread >= $Rows ||
-    !__all_sync($allLanes, $count == __shfl_sync($allLanes, $count, 0))) {
+  if (__activemask() != $allLanes || $thread >= $Rows) {
+    return $row;
+  }
+  if (!__all_sync($allLanes, $count == __shfl_sync($allLanes, $count, 0))) {
     return $row;
   }
   const int $column = $thread % $kWidth;

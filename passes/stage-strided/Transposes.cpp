@@ -175,11 +175,12 @@ public:
                                             : tile + peerSlot + " = " + element + ";");
     editor_.replace(editor_.spanOf(transpose_.element()->getSourceRange()), tile + ownSlot);
 
-    std::vector<std::string> before{
+    std::vector<std::string> declarations{
         llvm::formatv("// Each thread {0} for a peer, so that a warp's addresses are adjacent.",
                       stores ? "stores" : "loads"),
         llvm::formatv("__shared__ {0} {1}{2};", type, tile, shape)};
-    llvm::append_range(before, indices_);
+    llvm::append_range(declarations, indices_);
+    std::vector<std::string> before;
     std::vector<std::string> after;
     std::vector<std::string> &exchange = stores ? after : before;
     if (stores)
@@ -194,7 +195,12 @@ public:
                    transpose_.host != statementsOf(body_.root()).back()))
       after.emplace_back("__syncthreads();");
 
-    editor_.insertBefore(transpose_.anchor(), llvm::join(before, "\n"));
+    const Stmt *outermost = transpose_.anchor();
+    while (body_.parent(outermost) != body_.root())
+      outermost = body_.parent(outermost);
+    editor_.insertBefore(outermost, llvm::join(declarations, "\n"));
+    if (!before.empty())
+      editor_.insertBefore(transpose_.anchor(), llvm::join(before, "\n"));
     if (stores && !transpose_.returns.empty()) {
       const auto [span, text] = keepAllThreads(editor_, body_, transpose_.returns);
       editor_.replace(span, text + "\n" + llvm::join(after, "\n"));

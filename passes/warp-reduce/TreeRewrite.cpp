@@ -8,7 +8,7 @@ namespace cuopt {
 namespace {
 
 constexpr std::string_view kHalvingOneWarp = R"(
-// One warp finishes the tree, with the same pairs in the same order but no barrier between levels.
+// One warp finishes the tree: the same pairs in the same order, without barriers.
 if (${thread} < 32) {
   #pragma unroll
   for (int $stride = ${width} / 2; $stride >= 32; $stride /= 2) {
@@ -37,7 +37,7 @@ if (${thread} < 32) {
 )";
 
 constexpr std::string_view kInterleavedOneWarp = R"(
-// One warp finishes the tree, with the same pairs in the same order but no barrier between levels.
+// One warp finishes the tree: the same pairs in the same order, without barriers.
 if (${thread} < 32) {
   const int $run = ${thread} * (${width} / 32);
   #pragma unroll
@@ -53,7 +53,7 @@ if (${thread} < 32) {
 )";
 
 constexpr std::string_view kInterleavedAllWarps = R"(
-// Shuffles combine the same pairs in the same order: first within each warp, then across warps.
+// The same pairs in the same order, by shuffles: within each warp, then across warps.
 {
   ${shuffles}
 }
@@ -169,6 +169,11 @@ private:
     return llvm::formatv("{0} >= 32 && ({0} & ({0} - 1)) == 0", width);
   }
 
+  /// A name may come to mean another number.
+  static std::string isSized(const std::string &width) {
+    return "blockDim.x == " + width + (wordsOf(width).empty() ? "" : " && " + isSuitable(width));
+  }
+
   bool isProved(llvm::function_ref<bool(const BlockShape &)> holds) const {
     return facts_.shapes && llvm::all_of(*facts_.shapes, holds);
   }
@@ -201,12 +206,11 @@ private:
       const bool configurable = tree_.widthExpr && isConfigurable(facts_.unit, tree_.widthExpr);
       if (configurable || !flat ||
           !isProved([&](const BlockShape &shape) { return isFixed(shape[0], *tree_.width); }))
-        checks.push_back("blockDim.x == " + width.text +
-                         (tree_.widthExpr ? " && " + isSuitable(width.text) : ""));
+        checks.push_back(isSized(width.text));
     } else if (const auto usual = form == TreeForm::OneWarp ? launchedWidth() : std::nullopt) {
       // The loop suits any block, so it must stay right when somebody changes the launch.
       width = {*usual, true};
-      checks.push_back("blockDim.x == " + width.text);
+      checks.push_back(isSized(width.text));
     } else {
       checks.push_back(isSuitable(width.text));
     }
@@ -216,14 +220,17 @@ private:
     return width;
   }
 
-  /// The size that all launches use, as a number: a name could come to mean an unsuitable one.
+  /// The size that all launches use, in the user's words where possible.
   std::optional<std::string> launchedWidth() const {
     if (!facts_.shapes || facts_.shapes->empty())
       return std::nullopt;
     const std::int64_t size = facts_.shapes->front()[0].max();
     const bool agreed = isProved([&](const BlockShape &shape) { return shape[0].only() == size; });
-    return agreed && size >= 32 && llvm::isPowerOf2_64(size) ? std::optional(std::to_string(size))
-                                                             : std::nullopt;
+    if (!agreed || size < 32 || !llvm::isPowerOf2_64(size))
+      return std::nullopt;
+    const auto spelled = ifProved(
+        [&] { return spellAtKernel(facts_.shapes->front()[0].constants[0], facts_.instance); });
+    return asOperand(spelled.value_or(std::to_string(size)), facts_.unit);
   }
 
   std::string levels(bool oneWarp, Holes holes) {
