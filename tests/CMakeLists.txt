@@ -20,4 +20,7 @@ function(cuopt_test_folder folder)
 endfunction()
 
 cuopt_test_folder(passes cuopt_passes)
+cuopt_test_folder(rewriter cuopt_rewriter cuopt_trace)
+cuopt_test_folder(cli nlohmann_json::nlohmann_json)
+add_dependencies(cli_tests cuopt-rewrite)
 add_subdirectory(runtime)

@@ -13,7 +13,7 @@ Body::Body(const Unit &unit, const FunctionDecl *function)
     const auto *reference = dyn_cast<DeclRefExpr>(stmt);
     const VarDecl *variable = reference ? variableOf(reference) : nullptr;
     if (!variable || !isLocal(variable) || variable->getType()->isReferenceType() ||
-        variable->getType().isConstant(context()))
+        variable->getType().isConstant(context()) || isThreadBlock(variable->getType()))
       return;
     if (const Usage use = usage(reference); use.mayModify())
       changes_[variable].push_back(use);

@@ -7,12 +7,6 @@
 namespace cuopt {
 namespace {
 
-bool isThreadBlock(const Expr *expr) {
-  const CXXRecordDecl *record = expr->getType()->getAsCXXRecordDecl();
-  return record && record->getName() == "thread_block" &&
-         topNamespace(record) == "cooperative_groups";
-}
-
 bool isPlainValue(QualType type) {
   const QualType value = type.getNonReferenceType();
   const CXXRecordDecl *record = value->getAsCXXRecordDecl();
@@ -42,15 +36,21 @@ std::optional<Coordinate> coordinateOf(const Stmt *stmt) {
   return Coordinate{*of, static_cast<unsigned>(member->getName().front() - 'x')};
 }
 
+bool isThreadBlock(QualType type) {
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  return record && record->getName() == "thread_block" &&
+         topNamespace(record) == "cooperative_groups";
+}
+
 bool isBlockBarrier(const Stmt *stmt) {
   const auto *call = dyn_cast_or_null<CallExpr>(bare(dyn_cast_or_null<Expr>(stmt)));
   const StringRef name = libraryName(call);
   if (name != "sync")
     return name == "__syncthreads";
   if (call->getNumArgs() == 1)
-    return isThreadBlock(call->getArg(0));
+    return isThreadBlock(call->getArg(0)->getType());
   const auto *member = dyn_cast<MemberExpr>(bare(call->getCallee()));
-  return member && isThreadBlock(bare(member->getBase()));
+  return member && isThreadBlock(bare(member->getBase())->getType());
 }
 
 StringRef atomicName(const Stmt *stmt) {

@@ -16,6 +16,9 @@ struct Coordinate {
 
 std::optional<Coordinate> coordinateOf(const Stmt *stmt);
 
+/// cooperative_groups::thread_block: a handle, which no call changes.
+bool isThreadBlock(QualType type);
+
 /// `__syncthreads()`, or the sync of a cooperative_groups::thread_block.
 bool isBlockBarrier(const Stmt *stmt);
 

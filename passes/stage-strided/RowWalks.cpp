@@ -2,7 +2,7 @@
 
 #include "passes/KernelPass.h"
 #include "passes/analysis/Spelling.h"
-#include "passes/edit/Editor.h"
+#include "passes/edit/UnusedLocals.h"
 #include "passes/stage-strided/Strides.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -94,17 +94,29 @@ public:
                  loop_, "the loop communicates with other threads, or calls unknown functions");
     unit.require(isInvariant(walk_.bound), walk_.bound,
                  "the loop's bound can change while it runs");
-    for (const Row &row : walk_.rows) {
-      unit.require(body_.isUnconditionalIn(row.element(), loop_->getBody()), row.element(),
-                   "the row is read only under a condition, so its other elements may not exist");
-      unit.require(isUnchanged(row.reads.front()), row.element(),
-                   "a store in the loop may change '" + row.reads.front().address.root->getName() +
-                       "'; mark the pointers __restrict__ if it cannot");
-    }
+    Proposal others;
+    std::erase_if(walk_.rows, [&](const Row &row) {
+      return !attempt(others, [&] { requireLoadableAhead(row); });
+    });
+    if (walk_.rows.empty())
+      throw Declined(others.declines.front());
     return walk_;
   }
 
 private:
+  void requireLoadableAhead(const Row &row) const {
+    const auto isUnconditional = [&](const Access &read) {
+      return body_.isUnconditionalIn(read.expr, loop_->getBody());
+    };
+    facts_.unit.require(
+        llvm::any_of(row.reads, isUnconditional), row.element(),
+        "the row is read only under a condition, so its other elements may not exist");
+    facts_.unit.require(isUnchanged(row.reads.front()), row.element(),
+                        "a store in the loop may change '" +
+                            row.reads.front().address.root->getName() +
+                            "'; mark the pointers __restrict__ if it cannot");
+  }
+
   bool stepsByOne() const {
     const Expr *step = bare(loop_->getInc());
     const VarDecl *counter = walk_.counted.counter;
@@ -215,6 +227,7 @@ public:
     std::vector<std::string> rows;
     std::set<std::size_t> tilesInUse;
     std::set<std::string> names;
+    std::vector<const Stmt *> replaced;
     for (const Row &row : walk.rows) {
       const VarDecl *root = row.reads[0].address.root;
       const Tile &tile = tileFor(row, tilesInUse);
@@ -222,13 +235,17 @@ public:
       if (!names.insert(name).second)
         name = editor_.uniqueName(name);
       rows.push_back(llvm::formatv("const {0} *{1} = {2}({3}, {4}, {5});", tile.type, name, helper,
-                                   tile.name, addressText(row.element(), loop),
+                                   tile.name, "&" + hoisted(row.element(), loop),
                                    editor_.name("count")));
-      for (const Access &read : row.reads)
-        editor_.replace(editor_.spanOf(read.expr->IgnoreParenImpCasts()->getSourceRange()),
+      for (const Access &read : row.reads) {
+        replaced.push_back(read.expr->IgnoreParenImpCasts());
+        editor_.replace(editor_.spanOf(replaced.back()->getSourceRange()),
                         llvm::formatv("{0}[{1}]", name, step));
+      }
     }
-    removeUnusedLocals(walk);
+    removeUnusedLocals(editor_, body_, replaced, [&](const VarDecl *variable) {
+      return !body_.isWithin(body_.declarationOf(variable), loop->getBody());
+    });
     const Span whole = editor_.spanOfStatement(loop);
     const unsigned headerEnd = editor_.spanOf(loop->getRParenLoc()).end;
     const std::string pragma = editor_.liftPragma(body_.withPragma(loop));
@@ -298,36 +315,6 @@ private:
           dyn_cast_or_null<ArraySubscriptExpr>(facts_.unit.uses().consumer(node, body_.function()));
       return subscript && bare(subscript->getIdx()) == node ? text : "(" + text + ")";
     });
-  }
-
-  std::string addressText(const Expr *element, const ForStmt *loop) const {
-    return "&" + hoisted(element, loop);
-  }
-
-  /// An index that only served a staged read would draw a warning.
-  void removeUnusedLocals(const RowWalk &walk) {
-    std::vector<const Stmt *> gone;
-    for (const Row &row : walk.rows)
-      for (const Access &read : row.reads)
-        gone.push_back(read.expr);
-    const std::vector<const Stmt *> statements = statementsOf(walk.counted.loop->getBody());
-    for (const Stmt *stmt : llvm::reverse(statements)) {
-      const auto *declaration = dyn_cast<DeclStmt>(stmt);
-      const auto *variable = declaration && declaration->isSingleDecl()
-                                 ? dyn_cast<VarDecl>(declaration->getSingleDecl())
-                                 : nullptr;
-      if (!variable || !body_.definition(variable))
-        continue;
-      const std::vector<Use> &uses = facts_.unit.uses().of(variable);
-      const auto isGone = [&](const Use &use) {
-        return llvm::any_of(gone,
-                            [&](const Stmt *part) { return body_.isWithin(use.reference, part); });
-      };
-      if (!uses.empty() && llvm::all_of(uses, isGone)) {
-        editor_.removeStatement(stmt);
-        gone.push_back(stmt);
-      }
-    }
   }
 
   std::string remainingText(const RowWalk &walk) const {

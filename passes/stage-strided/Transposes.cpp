@@ -3,6 +3,7 @@
 #include "passes/KernelPass.h"
 #include "passes/analysis/Spelling.h"
 #include "passes/edit/EarlyReturns.h"
+#include "passes/edit/UnusedLocals.h"
 #include "passes/stage-strided/Strides.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -15,6 +16,15 @@ constexpr std::int64_t kSlotsOfAnyBlock = 1024 + 32;
 constexpr std::string_view kGuarded = R"(
 if (${condition}) {
   ${statement}
+}
+)";
+
+constexpr std::string_view kBraced = R"(
+${header} {
+  ${comments}
+  ${before}
+  ${host}
+  ${after}
 }
 )";
 
@@ -76,8 +86,11 @@ private:
                 body_.isUnconditionalIn(found_.element(), statement_),
             conditional);
     const Stmt *host = statement_;
-    while (!isa<CompoundStmt>(body_.parent(host)) ||
-           !facts_.uniformity.isUnderUniformControl(host)) {
+    const auto hasRoomAround = [&](const Stmt *stmt) {
+      const auto *loop = dyn_cast<ForStmt>(body_.parent(stmt));
+      return isa<CompoundStmt>(body_.parent(stmt)) || (loop && loop->getBody() == stmt);
+    };
+    while (!hasRoomAround(host) || !facts_.uniformity.isUnderUniformControl(host)) {
       const Stmt *inner = host;
       host = body_.parent(host);
       const IfStmt *branch = asPlainIf(host);
@@ -174,6 +187,8 @@ public:
     const std::string move = guarded(stores ? element + " = " + tile + peerSlot + ";"
                                             : tile + peerSlot + " = " + element + ";");
     editor_.replace(editor_.spanOf(transpose_.element()->getSourceRange()), tile + ownSlot);
+    removeUnusedLocals(editor_, body_, {transpose_.element()},
+                       [&](const VarDecl *variable) { return !peerNames_.contains(variable); });
 
     std::vector<std::string> declarations{
         llvm::formatv("// Each thread {0} for a peer, so that a warp's addresses are adjacent.",
@@ -199,6 +214,18 @@ public:
     while (body_.parent(outermost) != body_.root())
       outermost = body_.parent(outermost);
     editor_.insertBefore(outermost, llvm::join(declarations, "\n"));
+    if (const auto *loop = dyn_cast<ForStmt>(body_.parent(transpose_.host))) {
+      const Span host = editor_.withTrailingComment(editor_.spanOfStatement(transpose_.host));
+      const unsigned headerEnd = editor_.spanOf(loop->getRParenLoc()).end;
+      editor_.replace(
+          {headerEnd, host.end},
+          editor_.fill(kBraced, {{"comments", editor_.commentsWithin({headerEnd, host.begin})},
+                                 {"before", llvm::join(before, "\n")},
+                                 {"host", editor_.take(host)},
+                                 {"after", llvm::join(after, "\n")},
+                                 {"header", ""}}));
+      return editor_.edits();
+    }
     if (!before.empty())
       editor_.insertBefore(transpose_.anchor(), llvm::join(before, "\n"));
     if (stores && !transpose_.returns.empty()) {

@@ -1,6 +1,7 @@
 #include "passes/warp-reduce/TreeRewrite.h"
 
 #include "passes/analysis/Spelling.h"
+#include "passes/edit/UnusedLocals.h"
 
 #include <llvm/Support/FormatVariadic.h>
 
@@ -138,6 +139,10 @@ public:
                                      {"pragma", pragma},
                                      {"original", editor_.text(span)}});
     editor_.replace(span, code);
+    if (width.guard.empty())
+      removeUnusedLocals(editor_, facts_.body, {tree_.loop}, [&](const VarDecl *variable) {
+        return variable != countedLoop(facts_.body, tree_.loop)->counter;
+      });
     candidate.summary += oneWarp ? "one warp finishes the tree with shuffles"
                                  : "shuffles replace the tree's levels within a warp";
     candidate.preconditions.push_back(width.guard.empty()

@@ -146,8 +146,9 @@ fs::path Builder::link(const Executable &executable, const Overlay &changes, Dev
   for (const llvm::StringRef flag : executable.linkFlags) {
     if (!isCudaRuntime(flag))
       words.push_back(flag.str());
+    // nvcc hands this to a shell as it stands, so a path with a space needs quotes.
     if (flag.starts_with("-L") && !flag.ends_with("stubs"))
-      words.push_back("-Xlinker=-rpath=" + flag.drop_front(2).str());
+      words.push_back("-Xlinker=-rpath=\"" + flag.drop_front(2).str() + '"');
   }
   if (device == Device::Cpu)
     words.insert(words.end(), {"-cudart=none", "-L" + supportFolder().string(), "-lcuopt_cpu"});

@@ -21,6 +21,12 @@ public:
   bool done() const { return next_ >= words_.size(); }
   const std::string &take() { return words_[next_++]; }
 
+  bool restIsOneObject() const {
+    return !done() && words_.back().ends_with(".o") &&
+           llvm::none_of(llvm::drop_begin(words_, next_),
+                         [](const std::string &word) { return word.starts_with('-'); });
+  }
+
   bool flag(std::initializer_list<StringRef> names) {
     const bool found = llvm::is_contained(names, words_[next_]);
     next_ += found;
@@ -130,7 +136,11 @@ private:
       command_.flags.push_back("-opt-info=" + *value);
       return true;
     }
-    const auto output = reader_.value({"-o", "--output-file"});
+    auto output = reader_.value({"-o", "--output-file"});
+    // CMake's Ninja generator leaves an object's path unquoted, even with spaces in it.
+    while (output && !fs::path(*output).filename().string().ends_with(".o") &&
+           reader_.restIsOneObject())
+      *output += ' ' + reader_.take();
     if (output)
       command_.output = realPath(*output, command_.directory);
     return output.has_value();

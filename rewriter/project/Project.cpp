@@ -63,6 +63,17 @@ void requireCompiled(const Project &project, const Options &options) {
                     "; add it to a target and configure again, or give nvcc's flags after --");
 }
 
+// nvcc hands its paths to a shell, in double quotes.
+void requireInertPaths(const CompileCommand &command) {
+  std::vector<fs::path> paths{command.source};
+  for (const CompileCommand::PathFlag &flag : command.pathFlags)
+    paths.push_back(flag.path);
+  for (const fs::path &path : paths)
+    if (command.usesNvcc() && path.string().find_first_of("$`\"\\") != std::string::npos)
+      throw UserError("nvcc would run part of the path " + path.string() +
+                      " as a command; rename it without $, `, \" and \\");
+}
+
 void findRelated(Project &project) {
   std::set<fs::path> editable;
   for (std::size_t index = 0; index < project.commands.size(); ++index)
@@ -154,6 +165,7 @@ Project loadProject(const Options &options) {
   for (const std::size_t index : project.related) {
     const CompileCommand &command = project.commands[index];
     files.insert(project.reach[index].begin(), project.reach[index].end());
+    requireInertPaths(command);
     if (command.isCuda && !command.usesNvcc())
       throw UserError(displayPath(command.source) + " is compiled by " + command.compiler +
                       "; configure the build with nvcc as its CUDA compiler");

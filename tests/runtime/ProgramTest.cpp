@@ -41,8 +41,8 @@ protected:
     }
     const std::string program = folder_ / "program";
     const std::string executor = CUOPT_EXECUTOR_FOLDER;
-    nvcc({"-cudart=none", "-L" + executor, "-lcuopt_cpu", "-Xlinker=-rpath," + executor, "-o",
-          program},
+    nvcc({"-cudart=none", "-L" + executor, "-lcuopt_cpu", "-Xlinker=-rpath=\"" + executor + '"',
+          "-o", program},
          objects);
     setenv(trace::kFolderVariable, folder_.c_str(), 1);
     EXPECT_EQ(execute({program}), 0);

@@ -1,0 +1,80 @@
+#include "tests/cli/CliTest.h"
+
+namespace cuopt::test {
+namespace {
+
+class CMakeProject : public Cli, public testing::WithParamInterface<const char *> {};
+
+TEST_P(CMakeProject, FindsTheProgramsAndLeavesTheTreeAlone) {
+  folder.write("CMakeLists.txt", R"(
+cmake_minimum_required(VERSION 3.22)
+set(CMAKE_CUDA_ARCHITECTURES 80)
+project(sums CXX CUDA)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_subdirectory("the library")
+add_executable(app app.cpp)
+target_link_libraries(app sums m)
+add_executable(idle idle.cpp)
+target_link_libraries(idle sums)
+)");
+  folder.write("the library/CMakeLists.txt", R"(
+add_library(sums STATIC sum.cu)
+set_target_properties(sums PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+target_include_directories(sums PRIVATE ../include)
+target_compile_definitions(sums PRIVATE main=run "GREETING=\"a b\"")
+)");
+  folder.write("include/kernel.cuh",
+               "#pragma once\nstatic_assert(sizeof GREETING == 4);\nstatic " + kKernel);
+  folder.write("the library/sum.cu",
+               "#include <kernel.cuh>\n" + kMain + "int entry() { run(1, nullptr); return 0; }\n");
+  folder.write("app.cpp", "int entry();\nint main() { return entry(); }\n");
+  folder.write("idle.cpp", "int main() {}\n");
+  outcome = folder.shell(
+      "sed -i 's/^    puts(.*/&\\n    return 0;/' 'the library/sum.cu' && cmake -B build -G '" +
+      std::string(GetParam()) + "'");
+  ASSERT_EQ(outcome.status, 0) << outcome.output;
+  const std::string listing = "find . -printf '%p %T@ %s\\n' | sort";
+  const std::string before = folder.shell(listing).output;
+
+  const std::string arguments =
+      "'the library/sum.cu' -p build --verify=cpu --passes=warp-reduce --arch=sm_90";
+  const json result = report(arguments);
+  EXPECT_EQ(result["verdict"], "identical") << outcome.output;
+  EXPECT_EQ(result["kernels"][0]["file"], "include/kernel.cuh");
+  EXPECT_EQ(report(arguments + " --target=idle")["verdict"], "unverified");
+  EXPECT_EQ(folder.shell(listing).output, before);
+
+  report(arguments + " --target=app --fix");
+  EXPECT_THAT(folder.read("include/kernel.cuh"), HasSubstr("__shfl_down_sync"));
+  outcome = folder.shell("cmake --build build --target app");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+}
+
+INSTANTIATE_TEST_SUITE_P(Generators, CMakeProject, testing::Values("Ninja", "Unix Makefiles"));
+
+TEST_F(Cli, EveryPassFiresAndVerifiesOnTheExamples) {
+  folder.copyIn("examples");
+  ASSERT_EQ(folder.shell("cmake -B build -DCMAKE_BUILD_TYPE=Release").status, 0);
+  const json result = report("src/*.cu -p build --verify=cpu --arch=sm_90");
+  std::set<std::string> passes;
+  for (const json &kernel : result["kernels"])
+    for (const json &change : kernel["changes"]) {
+      passes.insert(change["pass"].get<std::string>());
+      EXPECT_EQ(kernel["verdict"],
+                kernel["name"] == "atomicSum" ? "within-tolerance" : "identical");
+    }
+  EXPECT_THAT(passes, testing::ElementsAre("aos-to-soa", "launch-bounds", "stage-strided",
+                                           "unroll-cap", "warp-reduce"))
+      << outcome.output;
+}
+
+TEST_F(Cli, NeverVerifiesAHeaderThatTheBuildWouldBypass) {
+  const std::string header = folder.write("kernel.cuh", kKernel);
+  folder.write("a.cu", "#include \"" + header + "\"\n" + kMain);
+  const json kernel = report("a.cu --verify=cpu --passes=warp-reduce")["kernels"][0];
+  EXPECT_EQ(kernel["changes"], json::array());
+  EXPECT_THAT(kernel["declined"][0]["reason"], HasSubstr("absolute path"));
+}
+
+} // namespace
+} // namespace cuopt::test

@@ -1,0 +1,77 @@
+#include "tests/passes/Harness.h"
+#include "tests/passes/PassTest.h"
+
+namespace cuopt::test {
+namespace {
+
+TEST(Atomics, AnyControlFlowAndBlockShapeGiveTheSameTotal) {
+  const std::string kernels = R"(
+__device__ unsigned long long hits;
+__global__ void returns(const int *in, int *total, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return; // past the end
+  const int value = in[i];
+  if (value % 3 == 0 || !value) {
+    return;
+  }
+  atomicAdd(total, value);
+}
+__global__ void looped(const int *in, int *bounds, int n) {
+  for (int i = threadIdx.x + threadIdx.y * blockDim.x; i < n; i += blockDim.x * blockDim.y)
+    if (in[i] & 1) atomicMax(&bounds[blockIdx.x], in[i] - 5000);
+    else atomicAdd(&hits, 1);
+}
+__global__ void converts(const float *in, int *total) { atomicAdd(total, in[threadIdx.x]); }
+__global__ void moving(const int *in, unsigned *bits) {
+  for (int round = 0; round < 3; ++round) {
+    if (in[threadIdx.x] > 1900) break;
+    atomicXor(bits + blockIdx.x, in[round * 64 + threadIdx.x]);
+    atomicOr(bits + 7, 1u << round);
+  }
+}
+__global__ void report(unsigned long long *out) { *out += hits; })";
+  expectSameOutput("warp-reduce", programWith(kernels, R"(
+  for (int size : {1, 31, 100, 256}) { returns<<<1000 / size + 1, size>>>(ints, (int *)out, 1000); show(); }
+  cudaMemset(out, 0x80, 8);
+  looped<<<2, dim3(20, 5)>>>(ints, (int *)out, 777); show();
+  report<<<1, 1>>>((unsigned long long *)out); show();
+  converts<<<2, 96>>>(in, (int *)out); show();
+  moving<<<3, 64>>>(ints, (unsigned *)out); show();)"),
+                   {"returns", "looped", "converts", "moving"});
+}
+
+TEST(Atomics, WaitsForTheBlockOnlyIfNobodyCanTell) {
+  auto kernels = runPass("warp-reduce", R"(
+__global__ void plain(const int *__restrict__ in, int *sum) { for (int i = threadIdx.x; i < 999; i += 32) atomicAdd(sum, in[i]); }
+__global__ void readsBack(int *sum, int *out) { atomicAdd(sum, threadIdx.x); __syncthreads(); *out = *sum; }
+__global__ void fenced(int *sum) { atomicAdd(sum, threadIdx.x); __threadfence(); }
+__global__ void moves(int *sums) { for (int k = 0; k < 4; ++k) atomicAdd(sums + k, threadIdx.x); }
+__global__ void mixed(int *a, int *b) { atomicAdd(a, threadIdx.x); atomicMin(b, threadIdx.x); }
+)");
+  EXPECT_THAT(kernels["plain"], Becomes("blockAtomicAdd<int>(sum, partial, 0);"));
+  for (const char *name : {"readsBack", "fenced", "moves", "mixed"}) {
+    EXPECT_THAT(kernels[name], Becomes("warpAtomicAdd(")) << name;
+    EXPECT_THAT(kernels[name].versions, testing::Each(Not(HasSubstr("blockAtomic")))) << name;
+  }
+}
+
+TEST(Atomics, DeclinesNearMisses) {
+  const std::string source = R"(
+namespace mine { __device__ int atomicAdd(int *p, int v) { return *p = v; } }
+__global__ void used(int *next, int *out) { out[atomicAdd(next, 1)] = 1; }
+__global__ void sameTerm(float *sum) { atomicAdd(sum, 0.1f); }
+__global__ void scattered(int *bins, const int *in) { atomicAdd(&bins[in[threadIdx.x]], 1); }
+__global__ void leader(int *sum) { if (threadIdx.x % 32 == 0) atomicAdd(sum, 1); }
+__global__ void own(int *sum) { mine::atomicAdd(sum, threadIdx.x); }
+)";
+  auto kernels = runPass("warp-reduce", source);
+  EXPECT_THAT(kernels["used"], IsDeclined("result is used"));
+  EXPECT_THAT(kernels["sameTerm"], IsDeclined("--fp=reorder"));
+  for (const char *name : {"scattered", "leader", "own"})
+    EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
+  EXPECT_THAT(runPass("warp-reduce", source, {.reorderFloats = true})["sameTerm"],
+              Becomes("partial += 0.1f"));
+}
+
+} // namespace
+} // namespace cuopt::test

@@ -1,0 +1,100 @@
+#include "rewriter/verify/Compare.h"
+#include "runtime/trace/Recorder.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+namespace cuopt::test {
+namespace {
+
+using testing::HasSubstr;
+
+/// A run in which the kernel `k` wrote these values, and the host then fetched them.
+template <typename T> Trace runWith(const std::vector<T> &values) {
+  const auto bytes = std::as_bytes(std::span(values));
+  const auto text =
+      std::make_shared<std::string>(reinterpret_cast<const char *>(bytes.data()), bytes.size());
+  Trace run{.complete = true};
+  run.observations = {{"k", 1, 0, bytes.size(), trace::hashBytes(bytes), text},
+                      {"", 0, 0, bytes.size(), trace::hashBytes(bytes), text}};
+  run.bindings.emplace(0, std::pair("k", 0));
+  run.threads["k"] = 10000;
+  run.costs["k"].launches = 1;
+  return run;
+}
+
+Trace floats(const std::vector<float> &values) { return runWith(values); }
+
+Judgement judge(const std::vector<Trace> &before, const Trace &after,
+                ElementType type = ElementType::Float, bool reordered = false) {
+  Expectations expectations{{{"k", {{"out", type}}}}};
+  if (reordered)
+    expectations.reordered.insert("k");
+  return Comparison(before, after, expectations).ofKernel("k").value();
+}
+
+const Trace steady = floats({1, 2, 3});
+
+TEST(Compare, ReproducibleResultsMustKeepEveryBit) {
+  EXPECT_EQ(judge({steady, steady}, steady).verdict, Verdict::Identical);
+  const Judgement lastBit = judge({steady, steady}, floats({1, 2, std::nextafter(3.0F, 4.0F)}));
+  EXPECT_EQ(lastBit.verdict, Verdict::Different);
+  EXPECT_THAT(lastBit.reason, HasSubstr("'out' after launch 1 of k differs at index 2"));
+  EXPECT_EQ(judge({steady, steady}, floats({1, 2})).verdict, Verdict::Different);
+}
+
+TEST(Compare, ToleranceIsForRoundingOnly) {
+  const std::vector<Trace> varying{floats({1000, 5}), floats({1000.001F, 5})};
+  EXPECT_EQ(judge(varying, floats({1000.002F, 5})).verdict, Verdict::WithinTolerance);
+  EXPECT_EQ(judge(varying, floats({1001, 5})).verdict, Verdict::Different);
+  EXPECT_EQ(judge(varying, floats({1000, 5.01F})).verdict, Verdict::Different);
+  EXPECT_EQ(judge(varying, floats({NAN, 5})).verdict, Verdict::Different);
+  EXPECT_EQ(judge({steady, steady}, floats({1.00001F, 2, 3}), ElementType::Float, true).verdict,
+            Verdict::WithinTolerance);
+  EXPECT_EQ(judge({steady, steady}, floats({1.001F, 2, 3}), ElementType::Float, true).verdict,
+            Verdict::Different);
+  const Trace count = runWith<int>({1 << 30});
+  EXPECT_EQ(
+      judge({count, count}, runWith<int>({(1 << 30) + 1}), ElementType::Integer, true).verdict,
+      Verdict::Different);
+}
+
+TEST(Compare, AnOriginalThatDisagreesWithItselfDecidesNothing) {
+  EXPECT_EQ(judge({floats({1, 2}), floats({7, 4})}, floats({1, 2})).verdict, Verdict::Unverified);
+  EXPECT_EQ(judge({runWith<int>({1, 2}), runWith<int>({2, 1})}, runWith<int>({2, 1}),
+                  ElementType::Integer)
+                .verdict,
+            Verdict::Unverified);
+}
+
+TEST(Compare, NoEvidenceIsNeverIdentical) {
+  Trace idle = steady;
+  idle.observations.erase(idle.observations.begin());
+  EXPECT_THAT(judge({idle, idle}, idle).reason, HasSubstr("changed no memory"));
+  Trace failing = steady;
+  failing.failures["k"] = "invalid argument";
+  EXPECT_EQ(judge({failing, failing}, failing).verdict, Verdict::Unverified);
+  Trace cutShort = steady;
+  cutShort.timedOut = true;
+  EXPECT_THAT(judge({cutShort}, steady).reason, HasSubstr("--run-args"));
+  EXPECT_EQ(judge({steady, steady}, cutShort).verdict, Verdict::Unverified);
+  const std::vector<Trace> before{steady, steady};
+  EXPECT_EQ(Comparison(before, steady, {}).ofKernel("absent"), std::nullopt);
+}
+
+TEST(Compare, SeesWhatTheHostNeverFetches) {
+  const auto differs = [](void (*change)(Trace &)) {
+    Trace after = steady;
+    change(after);
+    return judge({steady, steady}, after).verdict == Verdict::Different;
+  };
+  EXPECT_TRUE(differs([](Trace &run) { run.observations.erase(run.observations.begin()); }));
+  EXPECT_TRUE(differs([](Trace &run) { run.observations.push_back({"k", 1, 5, 4, 99}); }));
+  EXPECT_TRUE(differs([](Trace &run) { run.failures["k"] = "out of bounds"; }));
+  EXPECT_TRUE(differs([](Trace &run) { run.status = 1; }));
+  EXPECT_TRUE(differs([](Trace &run) { run.complete = false; }));
+}
+
+} // namespace
+} // namespace cuopt::test
