@@ -6,6 +6,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
 
+#include <regex>
+
 namespace cuopt {
 namespace {
 
@@ -47,6 +49,12 @@ int parseArch(llvm::StringRef text) {
 
 void requireWritable(const std::string &file) {
   const fs::path path = realPath(file);
+  // As in `--diff *.cu`, where the option takes the first source for its value.
+  static const std::regex source(
+      R"(\.(cuh?|c|cc|cpp|cxx|h|hh|hpp|hxx|inl)$|^(compile_commands\.json|CMakeLists\.txt)$)");
+  if (!file.empty() && std::regex_search(path.filename().string(), source))
+    throw UserError("will not write over " + file +
+                    "; name the output as in --diff=fix.patch or --report=report.json");
   if (!file.empty() && (!fs::is_directory(path.parent_path()) || fs::is_directory(path)))
     throw UserError("cannot write " + file + "; name a file in a folder that exists");
 }
@@ -116,14 +124,15 @@ Options parseOptions(int argc, const char *const *argv) {
     options.workloads.push_back(splitWords(line));
   if (options.workloads.empty())
     options.workloads.emplace_back();
+  requireWritable(options.reportFile);
+  requireWritable(options.diffFile);
   if (options.files.empty())
     throw UserError("no source files; try cuopt-rewrite src/*.cu -p build, or --help");
   if (!options.buildDirectory.empty() && !options.nvccFlags.empty())
     throw UserError("both -p and flags after -- were given; use one of the two");
   if (timeout == 0)
     throw UserError("--timeout must be at least 1 second");
-  requireWritable(options.reportFile);
-  requireWritable(options.diffFile);
+
   return options;
 }
 

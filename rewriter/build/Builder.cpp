@@ -86,8 +86,12 @@ Builder::Object Builder::compileNow(std::size_t index, const Overlay &changes, F
     llvm::append_range(words, whom == For::Target ? targetFlags() : command.archFlags);
     words.insert(words.end(), {"-Xptxas", "-v", command.relocatable ? "-rdc=true" : "-rdc=false"});
   }
-  if (!changes.empty())
+  if (!changes.empty()) {
     words.insert(words.end(), {"-MD", "-MF", folder / "dependencies"});
+    // __FILE__ must not lead into the mirror.
+    const std::string map = "-fmacro-prefix-map=" + (folder / "tree").string() + '=';
+    words.push_back(command.usesNvcc() ? "-Xcompiler=\"" + map + '"' : map);
+  }
   words.insert(words.end(), {"-c", mirror(command.source), "-o", object.file});
   const Finished finished = runTool(words, command.directory, folder);
   if (finished.status != 0)

@@ -2,6 +2,7 @@
 
 #include "rewriter/support/Process.h"
 
+#include <algorithm>
 #include <set>
 
 namespace cuopt {
@@ -35,6 +36,9 @@ struct CompileCommand {
   bool isCuda = false;
   bool relocatable = false;
 
+  bool debugsDevice() const {
+    return std::ranges::count(flags, "-G") || std::ranges::count(flags, "--device-debug");
+  }
   bool usesNvcc() const { return fs::path(compiler).filename() == "nvcc"; }
 };
 

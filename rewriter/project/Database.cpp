@@ -101,18 +101,28 @@ public:
     return units;
   }
 
-  void add(const LinkStep &step, Executable &executable, std::set<const LinkStep *> &seen) const {
+  void add(const LinkStep &step, Executable &executable, std::set<const LinkStep *> &seen,
+           bool whole = false) const {
     if (!seen.insert(&step).second)
       return;
-    if (step.kind == LinkStep::Archive) {
+    if (step.kind == LinkStep::Archive && !whole) {
       executable.archives.push_back(unitsOf(step));
       return;
     }
     llvm::append_range(executable.objects, unitsOf(step));
+    if (step.kind == LinkStep::Archive)
+      return;
+    // A shared library is linked into the program. As when loading, the first definition wins.
+    if (step.kind == LinkStep::SharedLibrary)
+      executable.linkFlags.emplace_back("-Xlinker=--allow-multiple-definition");
     for (const std::string &input : step.inputs) {
+      if (input.ends_with("--no-whole-archive") || input.ends_with("--pop-state"))
+        whole = false;
+      else if (input.ends_with("--whole-archive"))
+        whole = true;
       const fs::path path = realPath(input, step.directory);
       if (const auto library = steps_.find(path); library != steps_.end())
-        add(library->second, executable, seen);
+        add(library->second, executable, seen, whole && library->second.kind == LinkStep::Archive);
       else if (!units_.contains(path))
         addForeign(input, path, step.directory, executable.linkFlags);
     }
@@ -125,7 +135,10 @@ private:
       flags.push_back("-L" + realPath(word.str(), directory).string());
     } else if (word.starts_with("-l")) {
       flags.push_back(word.str());
-    } else if (word.starts_with("-f") || word == "-pthread" || word == "--coverage") {
+    } else if (word.starts_with("-Wl,--wrap") || word.starts_with("-Wl,--defsym")) {
+      flags.push_back("-Xlinker=" + word.drop_front(4).str());
+    } else if (word == "-rdynamic" || word.starts_with("-f") || word == "-pthread" ||
+               word == "--coverage") {
       if (!word.starts_with("-forward"))
         flags.push_back("-Xcompiler=" + word.str());
     } else if (word.starts_with('-') || !fs::is_regular_file(path) ||

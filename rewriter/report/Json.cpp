@@ -48,6 +48,7 @@ Json describeKernel(const Result &result, const KernelResult &kernel) {
             {"line", kernel.line},
             {"verdict", nameOf(judgement.verdict)},
             {"verdict_detail", judgement.reason.empty() ? Json() : Json(judgement.reason)}};
+  json["instances_not_run"] = kernel.instancesNotRun;
   addSpending(json, result, kernel.spending);
   json["resources"] = bothSides(kernel.footprint, describeFootprint);
   json["changes"] = Json::array();
@@ -71,6 +72,14 @@ std::string jsonOf(const Result &result) {
             {"gpu", result.isTimed() ? Json(result.gpuName) : Json()},
             {"verdict", nameOf(result.verdict())}};
   addSpending(json, result, result.spending);
+  json["unverified_changes"] = result.unverifiedChanges();
+  json["runs"] = Json::array();
+  for (const RunResult &run : result.runs)
+    json["runs"].push_back(
+        {{"program", run.program},
+         {"arguments", run.arguments},
+         {"exit_status", run.status ? Json(*run.status) : Json()},
+         {"problem", run.problem ? Json(withShortPaths(*run.problem)) : Json()}});
   json["kernels"] = Json::array();
   for (const KernelResult &kernel : result.kernels)
     json["kernels"].push_back(describeKernel(result, kernel));

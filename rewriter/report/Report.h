@@ -4,7 +4,7 @@
 
 namespace cuopt {
 
-/// A unified diff that `git apply` or `patch -p1` takes in the working folder.
+/// A unified diff that `git apply` or `patch -p1`  takes.
 std::string diffOf(const Result &result);
 
 /// The table of kernels, the reasons for what was left alone, and the total.

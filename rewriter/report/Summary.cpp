@@ -74,14 +74,36 @@ std::string tableOf(const Result &result) {
   return layOut(rows);
 }
 
+bool isNotable(const Decline &decline) { return decline.kind != Decline::NothingFound; }
+
+/// What the verdicts do not cover.
+std::string caveatsOf(const Result &result) {
+  std::string text;
+  for (const RunResult &run : result.runs) {
+    const std::string command =
+        llvm::StringRef(run.program + ' ' + llvm::join(run.arguments, " ")).rtrim().str();
+    if (run.problem)
+      text +=
+          llvm::formatv("  '{0}' gave no evidence: {1}\n", command, withShortPaths(*run.problem));
+    else if (run.status != 0)
+      text += llvm::formatv("  '{0}' exits with status {1}, before any change too\n", command,
+                            *run.status);
+  }
+  for (const KernelResult &kernel : result.kernels)
+    if (!kernel.instancesNotRun.empty())
+      text += llvm::formatv("  changed with the template, but never run: {0}\n",
+                            llvm::join(kernel.instancesNotRun, ", "));
+  return text.empty() ? text : "\nNotes:\n" + text;
+}
+
 std::string reasonsOf(const Result &result) {
   std::string text;
   for (const KernelResult &kernel : result.kernels) {
     for (const Decline &decline : kernel.declines)
-      if (decline.notable)
+      if (isNotable(decline))
         text += llvm::formatv("  {0}: {1}: {2}\n", kernel.id.name, decline.pass,
                               withShortPaths(decline.reason));
-    if (kernel.changes.empty() && llvm::none_of(kernel.declines, std::mem_fn(&Decline::notable)))
+    if (kernel.changes.empty() && llvm::none_of(kernel.declines, isNotable))
       text +=
           llvm::formatv("  {0}: nothing in it that the chosen passes rewrite\n", kernel.id.name);
   }
@@ -112,7 +134,11 @@ std::string withShortPaths(const std::string &message) {
 std::string summaryOf(const Result &result) {
   if (result.kernels.empty())
     return "No kernels found.\n";
-  return tableOf(result) + reasonsOf(result) + '\n' + totalOf(result) + '\n';
+  const std::size_t missed = result.unverifiedChanges();
+  const std::string unverified =
+      missed ? " Left out as unverified: " + counted(missed, "change") + "." : "";
+  return tableOf(result) + reasonsOf(result) + caveatsOf(result) + '\n' + totalOf(result) +
+         unverified + '\n';
 }
 
 } // namespace cuopt

@@ -10,30 +10,6 @@ namespace {
 constexpr const char *kNeverRan =
     "the kernel did not run; choose a workload that reaches it with --run-args";
 
-/// The workloads of one program. Two versions have them in the same order.
-std::vector<const Workload *> workloadsOf(const std::vector<Workload> &all,
-                                          const Executable *executable) {
-  std::vector<const Workload *> found;
-  for (const Workload &workload : all)
-    if (workload.executable == executable)
-      found.push_back(&workload);
-  return found;
-}
-
-std::vector<const Executable *> executablesOf(const std::vector<Workload> &workloads) {
-  std::vector<const Executable *> found;
-  for (const Workload &workload : workloads)
-    if (!llvm::is_contained(found, workload.executable))
-      found.push_back(workload.executable);
-  return found;
-}
-
-std::optional<std::string> whyUnusable(const Workload &workload) {
-  if (workload.buildError)
-    return "the program cannot be built for verification: " + firstError(*workload.buildError);
-  return whyUnusable(workload.runs);
-}
-
 } // namespace
 
 Judge::Judge(const Workspace &workspace, const Meter &meter, Runner *runner,
@@ -57,19 +33,20 @@ bool Judge::holds(const Executable &executable, const std::vector<Pick> &picks) 
 
 std::optional<std::string> Judge::whyUnverifiable(const Proposal &proposal) const {
   for (const KernelId &id : proposal.kernels) {
-    std::string reason = "no program holds the kernel; give the source with main() too";
+    std::string reason =
+        "no program holds the kernel; give a source with main() that uses it, or use --verify=off";
     bool ran = false;
     for (const Workload &workload : accepted_) {
       const std::set<std::string> own =
-          meter_.signatures(workspace_.kernel(id), *workload.executable);
+          meter_.signatures(workspace_.kernel(id), *workload.job.executable);
       if (own.empty())
         continue;
       for (const KernelInfo &other : workspace_.kernels())
         if (other.id != id && other.id.name == id.name &&
-            llvm::any_of(meter_.signatures(other, *workload.executable),
+            llvm::any_of(meter_.signatures(other, *workload.job.executable),
                          [&](const std::string &signature) { return own.contains(signature); }))
           return "another file of the program has a kernel with the same signature";
-      const auto unusable = whyUnusable(workload);
+      const auto unusable = workload.problem();
       reason = unusable.value_or(kNeverRan);
       ran |= !unusable && llvm::any_of(own, [&](const std::string &signature) {
         return workload.runs[0].costs.contains(signature) ||
@@ -101,13 +78,15 @@ Trial Judge::test(const std::vector<Pick> &picks, Effort effort) const {
   if (!runner_ || effort.runs == 0 || llvm::all_of(trial.findings, isRejected))
     return trial;
 
-  std::vector<const Executable *> executables = executablesOf(accepted_);
-  std::erase_if(executables, [&](const Executable *executable) {
-    return !holds(*executable, picks) ||
-           llvm::all_of(workloadsOf(accepted_, executable),
-                        [](const Workload *each) { return whyUnusable(*each).has_value(); });
-  });
-  trial.workloads = runner_->run(executables, *version, effort.runs);
+  std::vector<Job> jobs;
+  for (const Workload &workload : accepted_)
+    if (holds(*workload.job.executable, picks) && !workload.problem())
+      jobs.push_back(workload.job);
+  std::vector<Overlay> versions{*version};
+  if (effort.timeAcceptedToo)
+    versions.push_back(workspace_.changes());
+  const std::vector<std::vector<Workload>> results = runner_->run(jobs, versions, effort.runs);
+  trial.workloads = results.front();
   if (const auto failure = compare(picks, trial)) {
     Finding finding{std::string(nameOf(failure->verdict)) + ": " + failure->reason};
     for (const KernelId &id : picks[0].proposal->kernels)
@@ -115,7 +94,7 @@ Trial Judge::test(const std::vector<Pick> &picks, Effort effort) const {
     return testApart(picks, effort, finding);
   }
   for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
-    measure(pick, trial, finding);
+    measure(pick, effort.timeAcceptedToo ? results.back() : accepted_, trial.workloads, finding);
   return trial;
 }
 
@@ -149,31 +128,28 @@ Expectations Judge::expectationsFor(const std::vector<Pick> &picks,
 }
 
 std::optional<Judgement> Judge::compare(const std::vector<Pick> &picks, Trial &trial) const {
-  for (const Executable *executable : executablesOf(trial.workloads)) {
-    const Expectations expectations = expectationsFor(picks, *executable);
-    for (const auto &[before, after] :
-         llvm::zip(workloadsOf(accepted_, executable), workloadsOf(trial.workloads, executable))) {
-      if (after->buildError)
-        return Judgement{Verdict::Unverified, *whyUnusable(*after)};
-      if (whyUnusable(*before))
-        continue;
-      for (const Trace &run : after->runs) {
-        const Comparison comparison(before->runs, run, expectations);
-        if (comparison.overall().verdict != Verdict::Identical)
-          return comparison.overall();
-        for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
-          for (const KernelId &id : pick.proposal->kernels)
-            for (const std::string &signature :
-                 meter_.signatures(workspace_.kernel(id), *executable))
-              if (const auto judgement = comparison.ofKernel(signature))
-                finding.judgements[id].merge(*judgement);
-      }
+  for (const Workload &after : trial.workloads) {
+    if (after.buildError)
+      return Judgement{Verdict::Unverified, *after.problem()};
+    const Executable &executable = *after.job.executable;
+    const Expectations expectations = expectationsFor(picks, executable);
+    const Workload &before = *std::ranges::find(accepted_, after.job, &Workload::job);
+    for (const Trace &run : after.runs) {
+      const Comparison comparison(before.runs, run, expectations);
+      if (comparison.overall().verdict != Verdict::Identical)
+        return comparison.overall();
+      for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
+        for (const KernelId &id : pick.proposal->kernels)
+          for (const std::string &signature : meter_.signatures(workspace_.kernel(id), executable))
+            if (const auto judgement = comparison.ofKernel(signature))
+              finding.judgements[id].merge(*judgement);
     }
   }
   return std::nullopt;
 }
 
-void Judge::measure(const Pick &pick, const Trial &trial, Finding &finding) const {
+void Judge::measure(const Pick &pick, const std::vector<Workload> &before,
+                    const std::vector<Workload> &after, Finding &finding) const {
   std::vector<Meter::Selector> selectors;
   for (const KernelId &id : pick.proposal->kernels) {
     selectors.push_back(meter_.only(workspace_.kernel(id)));
@@ -192,13 +168,14 @@ void Judge::measure(const Pick &pick, const Trial &trial, Finding &finding) cons
                          [&](const KernelInfo &kernel) {
                            return meter_.only(kernel)(executable, signature);
                          }) &&
-           llvm::none_of(workloadsOf(accepted_, &executable), [&](const Workload *workload) {
-             return !workload->runs.empty() && workload->runs[0].costs.contains(signature);
+           llvm::none_of(before, [&](const Workload &workload) {
+             return workload.job.executable == &executable && !workload.problem() &&
+                    workload.runs[0].costs.contains(signature);
            });
   };
-  finding.before = Meter::spending(accepted_, isOurs);
-  finding.after = Meter::spending(
-      trial.workloads, [&](const Executable &executable, const std::string &signature) {
+  finding.before = Meter::spending(before, isOurs);
+  finding.after =
+      Meter::spending(after, [&](const Executable &executable, const std::string &signature) {
         return isOurs(executable, signature) || isConversion(executable, signature);
       });
 }

@@ -36,7 +36,9 @@ class Judge {
 public:
   struct Effort {
     int runs = 0;
+    /// Also build for the architectures that the owner's commands name.
     bool forOwnerToo = false;
+    bool timeAcceptedToo = false;
   };
 
   /// `runner` is null if nothing is to be run. `accepted` holds the runs of the accepted source.
@@ -54,7 +56,8 @@ private:
   bool holds(const Executable &executable, const std::vector<Pick> &picks) const;
   /// Returns a difference, which no single pick can be blamed for yet.
   std::optional<Judgement> compare(const std::vector<Pick> &picks, Trial &trial) const;
-  void measure(const Pick &pick, const Trial &trial, Finding &finding) const;
+  void measure(const Pick &pick, const std::vector<Workload> &before,
+               const std::vector<Workload> &after, Finding &finding) const;
 
   const Workspace &workspace_;
   const Meter &meter_;

@@ -10,8 +10,9 @@ constexpr std::int64_t kUsualBlock = 256;
 constexpr int kSharedLimit = 48 * 1024;
 
 std::optional<std::string> regressionOf(const InstanceInfo &instance, const Resources &before,
-                                        const Resources &after) {
-  if (after.stack > before.stack)
+                                        const Resources &after, bool isDebugBuild) {
+  // A debug build keeps every variable on the stack.
+  if (after.stack > before.stack && !isDebugBuild)
     return llvm::formatv("it would {0}: {1} bytes of stack instead of {2}",
                          after.spills > before.spills ? "spill registers"
                                                       : "move an array to local memory",
@@ -108,7 +109,8 @@ std::optional<std::string> Meter::regression(const KernelInfo &kernel, const Ove
             changed.contains(arch) ? findKernel(changed.at(arch), signature(instance)) : nullptr;
         if (!before)
           continue;
-        if (const auto reason = after ? regressionOf(instance, before->second, after->second)
+        if (const auto reason = after ? regressionOf(instance, before->second, after->second,
+                                                     project_.commands[command].debugsDevice())
                                       : "ptxas no longer reports the kernel")
           return llvm::formatv("{0} on sm_{1}", *reason, arch);
       }
@@ -153,12 +155,12 @@ Meter::Selector Meter::only(const KernelInfo &kernel) const {
 Spending Meter::spending(const std::vector<Workload> &workloads, const Selector &selected) {
   Spending total;
   for (const Workload &workload : workloads) {
-    if (workload.runs.empty() || whyUnusable(workload.runs))
+    if (workload.problem())
       continue;
     total.time.nanoseconds.resize(workload.runs.size());
     for (const auto &[index, run] : llvm::enumerate(workload.runs))
       for (const auto &[signature, cost] : run.costs) {
-        if (!selected(*workload.executable, signature))
+        if (!selected(*workload.job.executable, signature))
           continue;
         total.time.nanoseconds[index] += static_cast<double>(cost.nanoseconds);
         if (index == 0)

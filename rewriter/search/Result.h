@@ -11,10 +11,25 @@ struct Change {
 };
 
 struct Decline {
+  enum Kind {
+    Reason,
+    /// There is a legal change, but no run could vouch for it.
+    Unverified,
+    NothingFound,
+  };
+
   std::string pass;
   std::string reason;
-  /// False if the pass merely found nothing of its kind.
-  bool notable = true;
+  Kind kind = Reason;
+};
+
+/// How one of the original programs ran.
+struct RunResult {
+  std::string program;
+  Words arguments;
+  std::optional<int> status;
+  /// Why it gives no evidence, if it gives none.
+  std::optional<std::string> problem;
 };
 
 template <typename T> struct BeforeAndAfter {
@@ -29,6 +44,8 @@ struct KernelResult {
   std::vector<Decline> declines;
   /// Of the changes; without any, of the last candidate that was run.
   Judgement judgement{Verdict::Unverified};
+  /// Instantiations that share the changes, but that no workload reached.
+  std::vector<std::string> instancesNotRun;
   std::optional<BeforeAndAfter<Footprint>> footprint;
   /// Present if the kernel ran.
   std::optional<BeforeAndAfter<Spending>> spending;
@@ -43,12 +60,15 @@ struct Result {
   std::vector<KernelResult> kernels;
   /// Of all kernels, changed or not, conversions included.
   std::optional<BeforeAndAfter<Spending>> spending;
+  std::vector<RunResult> runs;
   /// The changed files.
   std::map<std::string, BeforeAndAfter<std::string>> files;
 
   bool isTimed() const { return device == Device::Gpu; }
   /// The worst verdict of a changed kernel; unverified if there is none.
   Verdict verdict() const;
+  /// The legal changes that were left out for lack of evidence.
+  std::size_t unverifiedChanges() const;
 };
 
 } // namespace cuopt

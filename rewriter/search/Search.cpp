@@ -72,6 +72,9 @@ public:
 
 private:
   void compileOriginal() {
+    if (llvm::any_of(project_.related,
+                     [&](std::size_t index) { return project_.commands[index].debugsDevice(); }))
+      warn("the build uses -G, so its registers and times say little; use a release build");
     progress("Building the original");
     meter_.precompile({{}}, false);
     for (const std::size_t command : project_.related)
@@ -97,11 +100,14 @@ private:
     Words symbols;
     llvm::append_range(symbols, llvm::make_first_range(describeVariables(workspace_.program())));
     runner_.emplace(project_, options_, scratch_, builder_, *target_.device, symbols);
-    std::vector<const Executable *> executables;
-    llvm::append_range(executables, llvm::make_pointer_range(project_.executables));
+    std::vector<Job> jobs;
+    for (const Executable &executable : project_.executables)
+      for (const Words &arguments : options_.workloads)
+        jobs.push_back({&executable, &arguments});
     progress("Running the original on " +
              (target_.device == Device::Gpu ? target_.gpuName : "the CPU executor"));
-    accepted_ = original_ = runner_->run(executables, {}, Stage::confirmingRuns(*target_.device));
+    accepted_ = original_ =
+        runner_->run(jobs, {Overlay()}, Stage::confirmingRuns(*target_.device)).front();
   }
 
   KernelResult &resultOf(const KernelId &id) {
@@ -128,10 +134,11 @@ private:
     return options;
   }
 
-  void decline(const Pass &pass, const Proposal &proposal, const std::string &reason) {
+  void decline(const Pass &pass, const Proposal &proposal, const std::string &reason,
+               Decline::Kind kind = Decline::Reason) {
     for (const KernelId &id : proposal.kernels)
       if (std::ranges::count(results_, id, &KernelResult::id))
-        resultOf(id).declines.push_back({std::string(pass.name), reason});
+        resultOf(id).declines.push_back({std::string(pass.name), reason, kind});
   }
 
   void runPass(const Pass &pass) {
@@ -146,7 +153,8 @@ private:
       if (proposal.candidates.empty())
         continue;
       if (const auto reason = runner_ ? judge.whyUnverifiable(proposal) : std::nullopt)
-        decline(pass, proposal, proposal.candidates[0].summary + ": unverified: " + *reason);
+        decline(pass, proposal, proposal.candidates[0].summary + ": unverified: " + *reason,
+                Decline::Unverified);
       else
         open.push_back(&proposal);
     }
@@ -155,7 +163,8 @@ private:
     for (KernelResult &result : results_)
       if (!std::ranges::count(result.changes, pass.name, &Change::pass) &&
           !std::ranges::count(result.declines, pass.name, &Decline::pass))
-        result.declines.push_back({std::string(pass.name), std::string(pass.nothingFound), false});
+        result.declines.push_back(
+            {std::string(pass.name), std::string(pass.nothingFound), Decline::NothingFound});
   }
 
   void chooseAmong(const Pass &pass, const std::vector<const Proposal *> &proposals,
@@ -171,7 +180,12 @@ private:
       if (!applied)
         decline(pass, *proposal,
                 outcome.chosen ? "the rewritten source cannot be analysed: " + *error
-                               : *outcome.finding.rejection);
+                               : *outcome.finding.rejection,
+                llvm::any_of(
+                    outcome.finding.judgements,
+                    [](const auto &entry) { return entry.second.verdict == Verdict::Unverified; })
+                    ? Decline::Unverified
+                    : Decline::Reason);
       for (const KernelId &id : proposal->kernels)
         record(resultOf(id), pass, outcome, applied);
     }
@@ -180,7 +194,7 @@ private:
     // Programs that hold no changed kernel were not run again, and keep their runs.
     std::vector<Workload> fresh = stage.takeWorkloads();
     std::erase_if(accepted_, [&](const Workload &old) {
-      return std::ranges::count(fresh, old.executable, &Workload::executable) > 0;
+      return std::ranges::count(fresh, old.job, &Workload::job) > 0;
     });
     llvm::append_range(accepted_, fresh);
     for (KernelResult &result : results_)
@@ -212,11 +226,23 @@ private:
   }
 
   Result summarize() {
-    for (KernelResult &kernel : results_)
-      kernel.spending =
-          spending(originalSelectors_.at(kernel.id), meter_.only(workspace_.kernel(kernel.id)));
+    for (KernelResult &kernel : results_) {
+      const KernelInfo &info = workspace_.kernel(kernel.id);
+      kernel.spending = spending(originalSelectors_.at(kernel.id), meter_.only(info));
+      for (const std::string &signature : meter_.signatures(info))
+        if (runner_ && !kernel.changes.empty() &&
+            !Meter::spending(accepted_, [&](const Executable &, const std::string &ran) {
+               return ran == signature;
+             }).counts.launches)
+          kernel.instancesNotRun.push_back(nameIn(signature));
+    }
     const auto all = [](const Executable &, const std::string &) { return true; };
     Result result{target_.arch, target_.device, target_.gpuName, results_, spending(all, all)};
+    for (const Workload &workload : original_)
+      result.runs.push_back(
+          {workload.job.executable->name, *workload.job.arguments,
+           workload.runs.empty() ? std::nullopt : std::optional(workload.runs[0].status),
+           workload.problem()});
     if (!result.spending)
       result.device.reset();
     for (const auto &[file, text] : workspace_.changes())
@@ -246,6 +272,13 @@ Verdict Result::verdict() const {
     if (!kernel.changes.empty())
       worst = std::max(worst.value_or(Verdict::Identical), kernel.judgement.verdict);
   return worst.value_or(Verdict::Unverified);
+}
+
+std::size_t Result::unverifiedChanges() const {
+  std::size_t count = 0;
+  for (const KernelResult &kernel : kernels)
+    count += std::ranges::count(kernel.declines, Decline::Unverified, &Decline::kind);
+  return count;
 }
 
 Result rewriteProject(const Project &project, const Options &options) {

@@ -129,7 +129,8 @@ void Stage::confirm(std::vector<Field> &fields, std::vector<Outcome> &outcomes) 
       return;
     progress(
         llvm::formatv("{0}: confirming {1}", pass_.name, counted(picks.size(), "change")).str());
-    Trial trial = judge_.test(picks, {device_ ? confirmingRuns(*device_) : 0, true});
+    Trial trial =
+        judge_.test(picks, {device_ ? confirmingRuns(*device_) : 0, true, device_ == Device::Gpu});
     for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
       if (!finding.rejection)
         finding.rejection = whyNoGain(pick, finding, true);

@@ -57,6 +57,9 @@ std::string displayPath(const fs::path &path) {
 
 Scratch::Scratch() {
   const char *base = std::getenv("TMPDIR");
+  if (base && std::strpbrk(base, ",$`\"\\"))
+    throw UserError(std::string("nvcc cannot work in ") + base +
+                    "; set TMPDIR to a folder without , $ ` \" or \\ in its path");
   path_ = makeUniqueFolder(fs::path(base && *base ? base : "/tmp") / "cuopt-rewrite");
 }
 

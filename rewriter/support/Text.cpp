@@ -21,7 +21,8 @@ std::string firstError(std::string_view output) {
   llvm::StringRef last;
   for (const llvm::StringRef line : llvm::split(llvm::StringRef(output).trim(), '\n')) {
     last = line.trim();
-    if (line.contains("error") || line.contains("undefined reference") || line.contains("fatal"))
+    if (line.contains("error") || line.contains("undefined reference") || line.contains("fatal") ||
+        line.contains("multiple definition") || line.contains("cannot find"))
       break;
   }
   return last.take_back(300).str();

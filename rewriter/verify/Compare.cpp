@@ -30,7 +30,7 @@ std::optional<std::string> whyUnusable(std::span<const Trace> runs) {
       return "the verifier does not support " + *run.unsupported.begin();
     if (run.costs.empty() && run.failures.empty() && run.status < 128)
       return "the program launched no kernel (" + exitOf(run) +
-             "); give its arguments with --run-args";
+             "); give its arguments with --run-args, and start in the folder that holds its inputs";
     if (!run.complete)
       return "the program ended abnormally (" + exitOf(run) + ")";
     if (run.status != runs[0].status)
@@ -117,10 +117,15 @@ void Comparison::compareObservations() {
     references.push_back(index(run));
   const auto actual = index(after_);
 
-  std::uint64_t reorderedTerms = 0;
+  // By buffer, the length of the longest reordered sum that its values may depend on.
+  std::map<int, std::uint64_t> reorderedTerms;
   for (const auto &[key, seen] : llvm::zip(keysOf(before_[0]), before_[0].observations)) {
+    std::uint64_t &terms = reorderedTerms[seen.buffer];
     if (expectations_.reordered.contains(seen.kernel))
-      reorderedTerms = std::max(reorderedTerms, before_[0].threads.at(seen.kernel));
+      terms = std::max(terms, before_[0].threads.at(seen.kernel));
+    for (const auto &[input, binding] : before_[0].bindings)
+      if (binding.first == seen.kernel)
+        terms = std::max(terms, reorderedTerms[input]);
     std::optional<Judgement> &result = results_.emplace_back();
     if (!isComparable(seen))
       continue;
@@ -134,7 +139,7 @@ void Comparison::compareObservations() {
     else if (!actual.contains(key))
       result = {Verdict::Different, "is no longer written"};
     else
-      result = compareValues(expected, *actual.at(key), buffer.type, reorderedTerms);
+      result = compareValues(expected, *actual.at(key), buffer.type, terms);
     result->reason = buffer.name + " " + result->reason;
     if (result->verdict == Verdict::Different)
       overall_.merge(*result);

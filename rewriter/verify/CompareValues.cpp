@@ -1,6 +1,7 @@
 #include "rewriter/verify/CompareValues.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Support/FormatVariadic.h>
 
 #include <cmath>
@@ -48,6 +49,16 @@ Judgement firstDifference(const Observation &before, const Observation &after, E
   if (type == ElementType::Double && before.size % 8 == 0)
     return differenceAt<double>(before, after, byte / 8);
   return differenceAt<std::uint8_t>(before, after, byte);
+}
+
+bool isAllNan(const Observation &seen, ElementType type) {
+  const auto allOf = [&]<typename T>(T) {
+    return seen.size >= sizeof(T) &&
+           llvm::all_of(llvm::seq(seen.size / sizeof(T)),
+                        [&](std::size_t index) { return std::isnan(elementAt<T>(seen, index)); });
+  };
+  return seen.bytes && ((type == ElementType::Float && allOf(0.0F)) ||
+                        (type == ElementType::Double && allOf(0.0)));
 }
 
 template <typename T> double spreadAt(Runs runs, std::size_t index) {
@@ -107,7 +118,9 @@ Judgement compareValues(Runs before, const Observation &after, ElementType type,
   const bool varies =
       llvm::any_of(before, [&](const Observation *run) { return run->hash != first.hash; });
   if (!varies && after.hash == first.hash)
-    return {};
+    return isAllNan(first, type)
+               ? Judgement{Verdict::Unverified, "holds only NaN, which hides any difference"}
+               : Judgement{};
   const std::size_t width = type == ElementType::Float ? 4 : type == ElementType::Double ? 8 : 0;
   if (!varies && (!reorderedTerms || type == ElementType::Integer))
     return firstDifference(first, after, type);

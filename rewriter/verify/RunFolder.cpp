@@ -38,22 +38,37 @@ void copyNearest(const fs::path &from, const fs::path &mirror, const fs::path &s
 
 } // namespace
 
-fs::path prepareRunFolder(const Scratch &scratch, const std::vector<Words> &workloads) {
+fs::path RunFolder::fresh() {
+  if (filled_.empty() || list() != filled_) {
+    fs::remove_all(mirror_);
+    fill();
+    filled_ = list();
+  }
+  return mirror_ / fs::current_path().relative_path();
+}
+
+RunFolder::Listing RunFolder::list() const {
+  Listing listing;
+  std::error_code error;
+  for (const fs::directory_entry &entry : fs::recursive_directory_iterator(mirror_, error))
+    listing[entry.path()] = entry.last_write_time(error);
+  return listing;
+}
+
+void RunFolder::fill() const {
   // Keeping the whole path lets `../data/input` stay inside the scratch folder.
-  const fs::path mirror = scratch.newFolder("run");
   const fs::path here = fs::current_path();
-  fs::create_directories(mirror / here.relative_path());
-  for (const Words &arguments : workloads)
+  fs::create_directories(mirror_ / here.relative_path());
+  for (const Words &arguments : workloads_)
     for (const std::string &argument : arguments) {
       const fs::path named = argument.substr(argument.find('=') + 1);
       const fs::path path = (here / named).lexically_normal();
       std::error_code error;
       if (!named.empty() && named.is_relative() && fs::exists(path, error) &&
-          !isInside(here, realPath(path)) && !isInside(scratch.path(), realPath(path)))
-        copyIfPossible(path, mirror / path.relative_path());
+          !isInside(here, realPath(path)) && !isInside(scratch_, realPath(path)))
+        copyIfPossible(path, mirror_ / path.relative_path());
     }
-  copyNearest(here, mirror, scratch.path());
-  return mirror / here.relative_path();
+  copyNearest(here, mirror_, scratch_);
 }
 
 } // namespace cuopt

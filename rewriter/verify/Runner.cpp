@@ -1,6 +1,7 @@
 #include "rewriter/verify/Runner.h"
 
-#include "rewriter/verify/RunFolder.h"
+#include "rewriter/support/Text.h"
+#include "rewriter/verify/Compare.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -20,50 +21,68 @@ std::string prependTo(const char *variable, Words entries) {
 Runner::Runner(const Project &project, const Options &options, const Scratch &scratch,
                Builder &builder, Device device, Words variableSymbols)
     : project_(project), options_(options), scratch_(scratch), builder_(builder), device_(device),
-      variableSymbols_(std::move(variableSymbols)),
-      directory_(prepareRunFolder(scratch, options.workloads)) {}
+      variableSymbols_(std::move(variableSymbols)), folder_(scratch, options.workloads) {}
 
-std::vector<Workload> Runner::run(const std::vector<const Executable *> &executables,
-                                  const Overlay &changes, int times) {
-  std::vector<fs::path> programs(executables.size());
-  std::vector<std::optional<std::string>> errors(executables.size());
-  inParallel(executables.size(), [&](std::size_t index) {
-    try {
-      programs[index] = builder_.link(*executables[index], changes, device_);
-    } catch (const BuildError &error) {
-      errors[index] = error.what();
-    }
-  });
-  std::vector<Workload> workloads;
-  for (std::size_t index = 0; index < executables.size(); ++index) {
-    for (const Words &arguments : options_.workloads) {
-      Workload &workload = workloads.emplace_back(Workload{executables[index], {}, errors[index]});
-      for (int count = 0; count < times && !errors[index]; ++count) {
-        workload.runs.push_back(runOnce(programs[index], arguments, count % 2 == 1));
-        // Blocks that wait for earlier ones, as in a device-wide scan, cannot run in reverse.
-        if (device_ == Device::Cpu && count % 2 == 1 && workload.runs[0].unsupported.empty() &&
-            !workload.runs.back().unsupported.empty())
-          workload.runs.back() = runOnce(programs[index], arguments, false);
-        if (workload.runs.back().timedOut)
-          break;
-      }
-    }
-    if (!errors[index])
-      fs::remove_all(programs[index].parent_path());
-  }
-  return workloads;
+std::optional<std::string> Workload::problem() const {
+  if (buildError)
+    return "the program cannot be built for verification: " + firstError(*buildError);
+  return whyUnusable(runs);
 }
 
-Trace Runner::runOnce(const fs::path &program, const Words &arguments, bool reversed) const {
+std::vector<std::vector<Workload>> Runner::run(const std::vector<Job> &jobs,
+                                               const std::vector<Overlay> &versions, int times) {
+  struct Linked {
+    fs::path program;
+    std::optional<std::string> error;
+  };
+  std::map<std::pair<const Overlay *, const Executable *>, Linked> programs;
+  for (const Overlay &version : versions)
+    for (const Job &job : jobs)
+      programs[{&version, job.executable}];
+  inParallel(programs.size(), [&](std::size_t index) {
+    auto &[key, linked] = *std::next(programs.begin(), static_cast<std::ptrdiff_t>(index));
+    try {
+      linked.program = builder_.link(*key.second, *key.first, device_);
+    } catch (const BuildError &error) {
+      linked.error = error.what();
+    }
+  });
+  std::vector<std::vector<Workload>> results(versions.size());
+  for (const Job &job : jobs)
+    for (int count = 0; count < times; ++count)
+      for (const auto &[version, workloads] : llvm::zip(versions, results)) {
+        const Linked &linked = programs.at({&version, job.executable});
+        if (count == 0)
+          workloads.push_back({job, {}, linked.error});
+        if (!linked.error && llvm::none_of(workloads.back().runs, std::mem_fn(&Trace::timedOut)))
+          addRun(workloads.back(), linked.program);
+      }
+  for (const Linked &linked : llvm::make_second_range(programs))
+    if (!linked.error)
+      fs::remove_all(linked.program.parent_path());
+  return results;
+}
+
+void Runner::addRun(Workload &workload, const fs::path &program) {
+  const bool reversed = device_ == Device::Cpu && workload.runs.size() % 2 == 1;
+  Trace trace = runOnce(program, *workload.job.arguments, reversed);
+  // Blocks that wait for earlier ones, as in a device-wide scan, cannot run in reverse.
+  if (reversed && !trace.unsupported.empty() && workload.runs[0].unsupported.empty())
+    trace = runOnce(program, *workload.job.arguments, false);
+  workload.runs.push_back(std::move(trace));
+}
+
+Trace Runner::runOnce(const fs::path &program, const Words &arguments, bool reversed) {
   const fs::path folder = scratch_.newFolder("trace");
   Words libraries{supportFolder()};
   llvm::append_range(libraries, project_.toolkit.libraryFolders);
   Command command{{program},
-                  directory_,
+                  folder_.fresh(),
                   {{trace::kFolderVariable, folder},
                    {trace::kOrderVariable, reversed ? "reverse" : "forward"},
                    {trace::kSymbolsVariable, llvm::join(variableSymbols_, ",")},
                    {"LD_LIBRARY_PATH", prependTo("LD_LIBRARY_PATH", libraries)},
+                   {"ASAN_OPTIONS", prependTo("ASAN_OPTIONS", {"verify_asan_link_order=0"})},
                    // By name, since LD_PRELOAD cannot hold a path with a space.
                    {"LD_PRELOAD", prependTo("LD_PRELOAD", {"libcuopt_clock.so"})}},
                   options_.timeLimit};

@@ -1,16 +1,28 @@
 #pragma once
 
 #include "rewriter/build/Builder.h"
+#include "rewriter/verify/RunFolder.h"
 #include "rewriter/verify/Trace.h"
 
 namespace cuopt {
 
-/// The runs of one program with one set of arguments.
-struct Workload {
+/// One program with one set of arguments.
+struct Job {
   const Executable *executable = nullptr;
+  const Words *arguments = nullptr;
+
+  bool operator==(const Job &) const = default;
+};
+
+/// The runs of one version of a job.
+struct Workload {
+  Job job;
   std::vector<Trace> runs;
   /// Why there are no runs, if the program did not link.
   std::optional<std::string> buildError;
+
+  /// Why these runs cannot serve as a reference, if they cannot.
+  std::optional<std::string> problem() const;
 };
 
 /// Runs versions of the user's programs, one at a time, away from the user's files.
@@ -19,15 +31,15 @@ public:
   Runner(const Project &project, const Options &options, const Scratch &scratch, Builder &builder,
          Device device, Words variableSymbols);
 
-  Device device() const { return device_; }
-
-  /// Runs each of `executables` with each set of arguments. On the CPU executor every second run
-  /// takes the threads in reverse order, which shows what depends on their order.
-  std::vector<Workload> run(const std::vector<const Executable *> &executables,
-                            const Overlay &changes, int times);
+  /// Returns the workloads of each version. The versions take turns, so that a drifting clock
+  /// affects them alike. On the CPU executor every second run takes the threads in reverse order,
+  /// which shows what depends on their order.
+  std::vector<std::vector<Workload>> run(const std::vector<Job> &jobs,
+                                         const std::vector<Overlay> &versions, int times);
 
 private:
-  Trace runOnce(const fs::path &program, const Words &arguments, bool reversed) const;
+  void addRun(Workload &workload, const fs::path &program);
+  Trace runOnce(const fs::path &program, const Words &arguments, bool reversed);
 
   const Project &project_;
   const Options &options_;
@@ -35,7 +47,7 @@ private:
   Builder &builder_;
   Device device_;
   Words variableSymbols_;
-  fs::path directory_;
+  RunFolder folder_;
 };
 
 } // namespace cuopt

@@ -34,6 +34,14 @@ struct Call {
 
 trace::Address addressOf(const void *pointer) { return reinterpret_cast<trace::Address>(pointer); }
 
+bool isHostReadable(CUdeviceptr address) {
+  unsigned managed = 0;
+  return !isDeviceMemory(address) ||
+         (cuPointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, address) ==
+              CUDA_SUCCESS &&
+          managed);
+}
+
 std::string describe(CUresult error) {
   const char *text = "unknown error";
   cuGetErrorString(error, &text);
@@ -158,7 +166,7 @@ private:
   void copied(const Call &call) {
     if (call.startsWith("cuMemcpyDtoH") || call.is("cuMemcpy") || call.is("cuMemcpyAsync")) {
       const auto &copy = call.as<cuMemcpy_params>();
-      if (isDeviceMemory(copy.src) && !isDeviceMemory(copy.dst)) {
+      if (isDeviceMemory(copy.src) && isHostReadable(copy.dst)) {
         cuCtxSynchronize();
         recorder_.handedBack(copy.src,
                              {reinterpret_cast<const std::byte *>(copy.dst), copy.ByteCount});
@@ -181,7 +189,7 @@ private:
     const bool toHost = copy.dstMemoryType == CU_MEMORYTYPE_HOST;
     const bool toUnified = copy.dstMemoryType == CU_MEMORYTYPE_UNIFIED;
     if (copy.srcMemoryType == CU_MEMORYTYPE_HOST ||
-        !(toHost || (toUnified && !isDeviceMemory(copy.dstDevice))))
+        !(toHost || (toUnified && isHostReadable(copy.dstDevice))))
       return;
     cuCtxSynchronize();
     const auto *base =

@@ -78,7 +78,7 @@ void Recorder::launching(const std::string &kernel, std::uint64_t threads,
     return;
   Kernel &state = kernels_[kernel];
   ++state.launches;
-  bool reachesHost = false;
+  bool reachesHost = state.seenReachingHost;
   for (std::size_t parameter = 0; parameter < arguments.size(); ++parameter) {
     const Buffer *buffer = bufferAt(arguments[parameter]);
     if (!buffer)
@@ -114,6 +114,7 @@ void Recorder::launched(const std::string &kernel) {
       continue;
     Kernel &state = kernels_[kernel];
     state.seenWriting = true;
+    state.seenReachingHost |= buffer.hostVisible;
     std::int64_t at = -1;
     if (hasRoomFor(buffer.size)) {
       std::vector<std::byte> bytes(buffer.size);

@@ -69,6 +69,8 @@ private:
   struct Kernel {
     std::uint64_t launches = 0;
     bool seenWriting = false;
+    /// It writes memory that the host can read without a copy.
+    bool seenReachingHost = false;
     /// Pairs of a parameter and the buffer it pointed to.
     std::set<std::pair<std::size_t, int>> bindings;
   };

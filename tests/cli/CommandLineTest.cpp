@@ -47,7 +47,11 @@ TEST_F(Cli, KeepsOnlyWhatARunVouchesFor) {
               HasSubstr("smaller input with --run-args"));
   EXPECT_THAT(reason("library/k.cu"), HasSubstr("no program holds"));
   EXPECT_EQ(folder.read("a.cu"), kKernel + kMain);
-  EXPECT_EQ(report("a.cu --run-args=0 --run-args=2" + kTreeOnCpu)["verdict"], "identical");
+  EXPECT_THAT(outcome.output, HasSubstr("Left out as unverified: 1 change."));
+  const json mixed = report("a.cu --run-args=0 --run-args=2" + kTreeOnCpu);
+  EXPECT_EQ(mixed["verdict"], "identical");
+  EXPECT_THAT(mixed["runs"][0]["problem"], HasSubstr("launched no kernel"));
+  EXPECT_THAT(outcome.output, HasSubstr("'a 0' gave no evidence"));
 
   const json unchecked = report("library/k.cu --verify=off --passes=-launch-bounds");
   EXPECT_EQ(unchecked["verdict"], "unverified");
@@ -78,6 +82,39 @@ int main() {
   EXPECT_EQ(result["verdict"], "identical");
 }
 
+TEST_F(Cli, SeesLateWritesToMemoryThatTheHostReadsDirectly) {
+  folder.write("a.cu", kKernel + R"(
+struct View { float *values; };
+__global__ void line(View view, int round) { view.values[0] = round < 5 ? round + 1 : __LINE__; }
+int main() {
+    float *in, *out, *mapped;
+    cudaMalloc(&in, 256);
+    cudaMalloc(&out, 4);
+    cudaMallocHost(&mapped, 4);
+    blockSum<<<1, 64>>>(in, out);
+    for (int round = 0; round < 6; ++round)
+        line<<<1, 1>>>({mapped}, round);
+    cudaDeviceSynchronize();
+})");
+  EXPECT_EQ(report("a.cu" + kTreeOnCpu)["kernels"][0]["verdict"], "different");
+}
+
+TEST_F(Cli, EachRunFindsItsInputsAndNothingOfEarlierRuns) {
+  folder.write("src/a.cu.input", "");
+  folder.write("build/here.input", "");
+  folder.write("src/a.cu", kKernel + kMain + R"(
+static const bool ready = [] {
+    if (!fopen(__FILE__ ".input", "r") || !fopen("here.input", "r") || fopen("left-by-the-program", "r"))
+        exit(9);
+    return true;
+}();
+)");
+  outcome = folder.shell("cd build && cuopt-rewrite ../src/a.cu --diff=fix.patch" + kTreeOnCpu +
+                         "&& cd .. && git apply build/fix.patch");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_THAT(folder.read("src/a.cu"), HasSubstr("__shfl_down_sync"));
+}
+
 TEST_F(Cli, BadInputGivesStatus2WithCauseAndRemedy) {
   folder.write("a.cu", kKernel + kMain);
   folder.write("broken.cu", "__global__ void k() { missing(); }");
@@ -99,6 +136,7 @@ TEST_F(Cli, BadInputGivesStatus2WithCauseAndRemedy) {
       {"cuopt-rewrite a.cu --target=b", "no executable named 'b'", "choose from a"},
       {"cuopt-rewrite a.cu --report=no/r.json", "cannot write", "folder that exists"},
       {"cp a.cu '$(b).cu' && cuopt-rewrite '$(b).cu'", "as a command", "rename it"},
+      {"cuopt-rewrite --diff a.cu broken.cu", "will not write over a.cu", "--diff=fix.patch"},
       {"cuopt-rewrite a.cu --fast", "Unknown command line argument", "--help"},
   };
   for (const auto &[command, cause, remedy] : cases) {

@@ -60,6 +60,27 @@ TEST(Compare, ToleranceIsForRoundingOnly) {
       Verdict::Different);
 }
 
+TEST(Compare, AReorderedSumExcusesOnlyWhatDependsOnIt) {
+  const auto verdict = [](bool readsTheSum) {
+    const auto withSecondKernel = [&](float value) {
+      Trace run = steady;
+      run.observations.push_back(floats({value}).observations[0]);
+      run.observations.back().kernel = "next";
+      run.observations.back().buffer = 1;
+      run.bindings.emplace(1, std::pair("next", 0));
+      if (readsTheSum)
+        run.bindings.emplace(0, std::pair("next", 1));
+      return run;
+    };
+    const BufferInfo buffer{"p", ElementType::Float};
+    const Expectations expectations{{{"k", {buffer}}, {"next", {buffer, buffer}}}, {}, {"k"}};
+    const std::vector<Trace> before{withSecondKernel(1), withSecondKernel(1)};
+    return Comparison(before, withSecondKernel(1.000001F), expectations).overall().verdict;
+  };
+  EXPECT_EQ(verdict(false), Verdict::Different);
+  EXPECT_NE(verdict(true), Verdict::Different);
+}
+
 TEST(Compare, AnOriginalThatDisagreesWithItselfDecidesNothing) {
   EXPECT_EQ(judge({floats({1, 2}), floats({7, 4})}, floats({1, 2})).verdict, Verdict::Unverified);
   EXPECT_EQ(judge({runWith<int>({1, 2}), runWith<int>({2, 1})}, runWith<int>({2, 1}),
@@ -72,6 +93,8 @@ TEST(Compare, NoEvidenceIsNeverIdentical) {
   Trace idle = steady;
   idle.observations.erase(idle.observations.begin());
   EXPECT_THAT(judge({idle, idle}, idle).reason, HasSubstr("changed no memory"));
+  const Trace lost = floats({NAN, NAN});
+  EXPECT_EQ(judge({lost, lost}, lost).verdict, Verdict::Unverified);
   Trace failing = steady;
   failing.failures["k"] = "invalid argument";
   EXPECT_EQ(judge({failing, failing}, failing).verdict, Verdict::Unverified);
