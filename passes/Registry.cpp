@@ -15,7 +15,7 @@ std::span<const Pass> allPasses() {
       Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
            proposeWarpReduce},
       Pass{"unroll-cap", "no #pragma unroll found", Aim::Resources, proposeUnrollCap},
-      Pass{"launch-bounds", "the kernel is never launched", Aim::Resources, proposeLaunchBounds},
+      Pass{"launch-bounds", "no bound applies", Aim::Resources, proposeLaunchBounds},
   };
   return kPasses;
 }

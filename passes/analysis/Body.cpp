@@ -2,6 +2,21 @@
 
 namespace cuopt {
 
+namespace {
+
+bool namesLocal(const Expr *lvalue) {
+  const Expr *object = bare(lvalue);
+  if (const auto *member = dyn_cast<MemberExpr>(object))
+    return !member->isArrow() && !member->getMemberDecl()->getType()->isReferenceType() &&
+           namesLocal(member->getBase());
+  if (const auto *choice = dyn_cast<ConditionalOperator>(object))
+    return namesLocal(choice->getTrueExpr()) && namesLocal(choice->getFalseExpr());
+  const VarDecl *variable = variableOf(object);
+  return variable && isLocal(variable) && !variable->getType()->isReferenceType();
+}
+
+} // namespace
+
 Body::Body(const Unit &unit, const FunctionDecl *function)
     : unit_(unit), function_(function), parents_(unit.uses().parents(function)) {
   walk(root(), [&](const Stmt *stmt) {
@@ -143,15 +158,10 @@ bool Body::isArithmetic(const Expr *expr) const {
     const auto *binary = dyn_cast<BinaryOperator>(part);
     if (const auto *load = dyn_cast<ImplicitCastExpr>(part);
         load && load->getCastKind() == CK_LValueToRValue) {
-      const Expr *object = bare(load->getSubExpr());
-      while (isa<MemberExpr>(object) && !cast<MemberExpr>(object)->isArrow())
-        object = bare(cast<MemberExpr>(object)->getBase());
-      const VarDecl *variable = variableOf(object);
-      plain &= (variable && isLocal(variable) && !variable->getType()->isReferenceType()) ||
-               load->isEvaluatable(context());
+      plain &= namesLocal(load->getSubExpr()) || load->isEvaluatable(context());
     } else if (const auto *call = dyn_cast<CallExpr>(part)) {
       const StringRef name = libraryName(call);
-      plain &= call->isEvaluatable(context()) ||
+      plain &= call->isEvaluatable(context()) || resultOfIndexHelper(call) ||
                llvm::is_contained({"min", "max", "__mul24", "__umul24", "thread_rank"}, name);
     } else {
       plain &= !(unary && unary->isIncrementDecrementOp()) &&
@@ -160,6 +170,49 @@ bool Body::isArithmetic(const Expr *expr) const {
     }
   });
   return plain;
+}
+
+const Expr *Body::resultOfIndexHelper(const CallExpr *call) const {
+  const FunctionDecl *helper =
+      call->getDirectCallee() ? call->getDirectCallee()->getDefinition() : nullptr;
+  if (!helper || isa<CXXMethodDecl>(helper) || !unit_.fileOf(helper->getLocation()) ||
+      unit_.hasDirectiveWithin(helper->getSourceRange()) ||
+      !helper->getReturnType()->isIntegerType() ||
+      !llvm::all_of(helper->parameters(),
+                    [](const ParmVarDecl *each) { return each->getType()->isIntegerType(); }))
+    return nullptr;
+  const std::vector<const Stmt *> statements = statementsOf(helper->getBody());
+  const auto *only = statements.size() == 1 ? dyn_cast<ReturnStmt>(statements[0]) : nullptr;
+  const bool isLeaf = only && llvm::none_of(findAll<CallExpr>(only), [](const CallExpr *inner) {
+                        return libraryName(inner).empty();
+                      });
+  return isLeaf && isArithmetic(only->getRetValue()) ? only->getRetValue() : nullptr;
+}
+
+void Body::requireOwnText(ArrayRef<const Stmt *> nodes) const {
+  for (const Stmt *node : nodes) {
+    if (node->getBeginLoc().isFileID())
+      continue;
+    const SourceLocation spelled = unit_.sources().getSpellingLoc(node->getBeginLoc());
+    walk(root(), [&](const Stmt *other) {
+      unit_.require(other->getStmtClass() != node->getStmtClass() ||
+                        llvm::is_contained(nodes, other) || isWithin(other, node) ||
+                        isWithin(node, other) ||
+                        unit_.sources().getSpellingLoc(other->getBeginLoc()) != spelled ||
+                        unit_.offsetOf(other->getBeginLoc()) != unit_.offsetOf(node->getBeginLoc()),
+                    node, "a macro uses its argument in several ways");
+    });
+  }
+}
+
+bool Body::mayBeHiddenAt(const ValueDecl *decl, const Stmt *place) const {
+  const auto *variable = dyn_cast<VarDecl>(decl);
+  const DeclStmt *own = variable ? declarationOf(variable) : nullptr;
+  return llvm::any_of(declarations_, [&](const auto &entry) {
+    const auto &[other, declaration] = entry;
+    return other != decl && other->getDeclName() == decl->getDeclName() &&
+           isWithin(place, parent(declaration)) && !(own && precedes(declaration, own));
+  });
 }
 
 void Body::requirePlainCode() const {

@@ -47,6 +47,14 @@ public:
   /// Whether the expression only combines locals, constants and coordinates.
   bool isArithmetic(const Expr *expr) const;
 
+  /// What a call returns, if its function only does arithmetic on integers in one statement.
+  const Expr *resultOfIndexHelper(const CallExpr *call) const;
+
+  /// Declines if a macro repeats the text of one of these nodes for a node that is not among them,
+  /// so that replacing the text would change that one too.
+  void requireOwnText(ArrayRef<const Stmt *> nodes) const;
+  /// Whether another declaration could take over the name of `decl` at `place`.
+  bool mayBeHiddenAt(const ValueDecl *decl, const Stmt *place) const;
   /// Declines if the text or the control flow hides something from the analyses.
   void requirePlainCode() const;
 

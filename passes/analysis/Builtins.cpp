@@ -36,6 +36,14 @@ std::optional<Coordinate> coordinateOf(const Stmt *stmt) {
   return Coordinate{*of, static_cast<unsigned>(member->getName().front() - 'x')};
 }
 
+bool namesThread(const Stmt *stmt) {
+  if (const auto coordinate = coordinateOf(stmt))
+    return coordinate->of == Coordinate::Thread;
+  const auto *reference = dyn_cast<DeclRefExpr>(stmt);
+  const CXXRecordDecl *type = reference ? reference->getType()->getAsCXXRecordDecl() : nullptr;
+  return type && type->getName() == "__cuda_builtin_threadIdx_t";
+}
+
 bool isThreadBlock(QualType type) {
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
   return record && record->getName() == "thread_block" &&

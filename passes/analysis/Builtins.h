@@ -16,6 +16,9 @@ struct Coordinate {
 
 std::optional<Coordinate> coordinateOf(const Stmt *stmt);
 
+/// A part of threadIdx, or all of it.
+bool namesThread(const Stmt *stmt);
+
 /// cooperative_groups::thread_block: a handle, which no call changes.
 bool isThreadBlock(QualType type);
 

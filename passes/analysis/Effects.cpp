@@ -3,7 +3,8 @@
 namespace cuopt {
 namespace {
 
-constexpr int kDeepestCall = 8;
+/// The effects of the functions met so far. One under way has none yet, which shows recursion.
+using Summaries = std::map<const FunctionDecl *, std::optional<Effects>>;
 
 /// Whether the expression names an object afresh, not a part of one that is already named.
 bool startsLvalue(const Stmt *stmt) {
@@ -22,7 +23,7 @@ bool startsLvalue(const Stmt *stmt) {
 
 class Collector {
 public:
-  Collector(const Body &body, int depth) : body_(body), depth_(depth) {}
+  Collector(const Body &body, Summaries &summaries) : body_(body), summaries_(summaries) {}
 
   Effects collect(const Stmt *root) {
     root_ = root;
@@ -38,8 +39,8 @@ private:
       addCall(call);
     else if (const auto *built = dyn_cast<CXXConstructExpr>(stmt))
       addConstruction(built);
-    else if (isa<AsmStmt, CXXNewExpr, CXXDeleteExpr, AtomicExpr>(stmt))
-      effects_.opaque.push_back(stmt);
+    else if (isa<GCCAsmStmt, CXXNewExpr, CXXDeleteExpr, AtomicExpr>(stmt))
+      addOpaque(stmt);
   }
 
   void addLvalue(const Expr *lvalue) {
@@ -74,7 +75,7 @@ private:
     const CXXConstructorDecl *constructor = built->getConstructor();
     const bool isLibrary = !body_.unit().fileOf(constructor->getLocation());
     if (!isLibrary && !constructor->getParent()->hasTrivialDestructor())
-      effects_.opaque.push_back(built);
+      addOpaque(built);
     addCallee(built, constructor, {built->getArgs(), built->getNumArgs()});
   }
 
@@ -83,7 +84,8 @@ private:
       return;
     const FunctionDecl *definition = callee ? callee->getDefinition() : nullptr;
     const auto *method = dyn_cast_or_null<CXXMethodDecl>(callee);
-    if (definition && body_.unit().fileOf(definition->getLocation()) && depth_ < kDeepestCall &&
+    if (definition && body_.unit().fileOf(definition->getLocation()) &&
+        (!summaries_.contains(definition) || summaries_.at(definition)) &&
         !(method && (method->isVirtual() || method->getParent()->isLambda())) &&
         !body_.unit().hasDirectiveWithin(definition->getSourceRange())) {
       addUserFunction(call, definition);
@@ -93,20 +95,48 @@ private:
         if (argument->getType()->isPointerType())
           addPointee(call, argument);
     } else {
-      effects_.opaque.push_back(call);
+      addOpaque(call);
     }
   }
 
   void addPointee(const Expr *call, const Expr *pointer) {
-    if (const Address address = targetOf(body_, pointer); !address.inLocal) {
-      effects_.accesses.push_back({call, address, true, true});
-      effects_.opaque.push_back(call);
-    }
+    if (!targetOf(body_, pointer).inLocal)
+      addOpaque(call);
+  }
+
+  void addOpaque(const Stmt *stmt) {
+    effects_.opaque.push_back(stmt);
+    const auto *assembly = dyn_cast<GCCAsmStmt>(stmt);
+    const Expr *place = assembly ? assembly->getAsmStringExpr() : cast<Expr>(stmt);
+    effects_.accesses.push_back({place, {}, true, true});
+  }
+
+  const Effects &summaryOf(const FunctionDecl *definition) {
+    const auto [entry, isNew] = summaries_.try_emplace(definition);
+    if (!isNew)
+      return *entry->second;
+    const Body callee(body_.unit(), definition);
+    Effects effects = Collector(callee, summaries_).collect(callee.root());
+    // Callers need only which memory is touched, and how.
+    std::set<std::tuple<const VarDecl *, bool, bool, bool>> seen;
+    std::erase_if(effects.accesses, [&](const Access &each) {
+      return !seen.emplace(each.address.root, each.reads, each.writes, each.atomic).second;
+    });
+    const auto noteThread = [&](const Stmt *stmt) {
+      effects.callsThreadDependent |= namesThread(stmt);
+    };
+    walk(callee.root(), noteThread);
+    if (const auto *constructor = dyn_cast<CXXConstructorDecl>(definition))
+      for (const CXXCtorInitializer *each : constructor->inits()) {
+        walk(each->getInit(), noteThread);
+        if (!callee.isArithmetic(each->getInit()))
+          effects.opaque.push_back(each->getInit());
+      }
+    return *(entry->second = std::move(effects));
   }
 
   void addUserFunction(const Expr *call, const FunctionDecl *definition) {
-    const Body callee(body_.unit(), definition);
-    const Effects inner = Collector(callee, depth_ + 1).collect(callee.root());
+    const Effects &inner = summaryOf(definition);
     for (Access access : inner.accesses) {
       // What the callee reaches through a parameter lies where the argument points.
       const auto *parameter = dyn_cast_or_null<ParmVarDecl>(access.address.root);
@@ -121,29 +151,22 @@ private:
       if (!access.address.inLocal)
         effects_.accesses.push_back(access);
     }
-    const auto *constructor = dyn_cast<CXXConstructorDecl>(definition);
-    const bool hiddenWork =
-        constructor && llvm::any_of(constructor->inits(), [&](const CXXCtorInitializer *each) {
-          return !callee.isArithmetic(each->getInit()) ||
-                 !findAll<PseudoObjectExpr>(each->getInit()).empty();
-        });
-    if (inner.synchronizes() || hiddenWork || definition->getReturnType()->isReferenceType())
-      effects_.opaque.push_back(call);
+    if (inner.synchronizes() || definition->getReturnType()->isReferenceType())
+      addOpaque(call);
     effects_.callsThreadDependent |= inner.callsThreadDependent;
-    walk(callee.root(), [&](const Stmt *stmt) {
-      const auto coordinate = coordinateOf(stmt);
-      effects_.callsThreadDependent |= coordinate && coordinate->of == Coordinate::Thread;
-    });
   }
 
   const Body &body_;
-  int depth_;
+  Summaries &summaries_;
   const Stmt *root_ = nullptr;
   Effects effects_;
 };
 
 } // namespace
 
-Effects effectsOf(const Body &body, const Stmt *stmt) { return Collector(body, 0).collect(stmt); }
+Effects effectsOf(const Body &body, const Stmt *stmt) {
+  Summaries summaries;
+  return Collector(body, summaries).collect(stmt);
+}
 
 } // namespace cuopt

@@ -19,7 +19,8 @@ struct Effects {
   std::vector<Access> accesses;
   std::vector<const Stmt *> barriers;
   /// What may communicate with other threads in ways that are not modelled: warp functions,
-  /// fences, volatile accesses, assembly and unknown functions.
+  /// fences, volatile accesses, assembly and unknown functions. All but the volatile accesses also
+  /// count as a read and write of unknown memory.
   std::vector<const Stmt *> opaque;
   /// Whether a called function reads threadIdx.
   bool callsThreadDependent = false;

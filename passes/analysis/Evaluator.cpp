@@ -77,7 +77,11 @@ std::optional<std::int64_t> Evaluator::compute(const Expr *expr) {
     if (variables_.contains(variable))
       return get(variable);
     const Expr *definition = body_.definition(variable);
-    return definition ? std::optional(evaluate(definition)) : std::nullopt;
+    if (!definition)
+      return std::nullopt;
+    if (!defined_.contains(variable))
+      defined_.emplace(variable, evaluate(definition));
+    return defined_.at(variable);
   }
   if (const auto *choice = dyn_cast<ConditionalOperator>(expr))
     return evaluate(evaluate(choice->getCond()) ? choice->getTrueExpr() : choice->getFalseExpr());
@@ -143,7 +147,8 @@ std::optional<std::int64_t> Evaluator::assign(const Expr *target,
   const auto variable = variables_.find(variableOf(target));
   if (!value || variable == variables_.end())
     return std::nullopt;
-  return variable->second = wrap(*value, target->getType());
+  set(variable->first, wrap(*value, target->getType()));
+  return variable->second;
 }
 
 std::int64_t Evaluator::wrap(std::int64_t value, QualType type) const {

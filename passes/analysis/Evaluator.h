@@ -18,7 +18,10 @@ public:
       : body_(body), thread_(thread), blockSize_(blockSize) {}
 
   std::int64_t evaluate(const Expr *expr);
-  void set(const VarDecl *variable, std::int64_t value) { variables_[variable] = value; }
+  void set(const VarDecl *variable, std::int64_t value) {
+    variables_[variable] = value;
+    defined_.clear();
+  }
   std::int64_t get(const VarDecl *variable) const { return variables_.at(variable); }
 
 private:
@@ -33,6 +36,8 @@ private:
   std::int64_t thread_;
   std::int64_t blockSize_;
   std::map<const VarDecl *, std::int64_t> variables_;
+  /// The locals computed from their definitions since a variable last changed.
+  std::map<const VarDecl *, std::int64_t> defined_;
 };
 
 } // namespace cuopt

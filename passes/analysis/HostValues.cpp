@@ -69,8 +69,11 @@ private:
     const VarDecl *variable = variableOf(at.node);
     if (variable && variable->isLocalVarDeclOrParm())
       return ofVariable(at, variable, {});
-    if (const auto value = constantOf(at.node, at.unit->context()))
+    if (const auto value = constantOf(at.node, at.unit->context())) {
+      if (isConfigurable(*at.unit, at.node, Setting::Side))
+        at.decline(Twine(what_) + " depends on __CUDA_ARCH__, which host code does not see");
       return {{{*value, at, isConfigurable(*at.unit, at.node)}}};
+    }
     if (variable)
       return ofVariable(at, variable, {});
     if (const auto *cast = dyn_cast<ExplicitCastExpr>(at.node))
@@ -203,29 +206,40 @@ std::int64_t maxThreads(const BlockShape &shape) {
   return threads;
 }
 
-bool isConfigurable(const Unit &unit, const Expr *constant) {
-  bool found = unit.hasDirectiveWithin(constant->getSourceRange());
-  walk(constant, [&](const Stmt *part) {
-    found |= unit.isFromConfigurableMacro(part->getBeginLoc());
-    if (const auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(part))
+bool isConfigurable(const Unit &unit, const Expr *constant, Setting setting) {
+  const bool any = setting == Setting::Any;
+  bool found = false;
+  std::vector<const Stmt *> pending{constant};
+  std::set<const Decl *> followed;
+  const auto visit = [&](const Stmt *part) {
+    found |= unit.isFromConfigurableMacro(part->getBeginLoc(), setting);
+    if (const auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(part); size && any)
       found |= !size->isArgumentType() || size->getArgumentType()->getAs<TypedefType>() ||
                unit.isFromConfigurableMacro(size->getArgumentTypeInfo()->getTypeLoc().getEndLoc());
     const auto *reference = dyn_cast<DeclRefExpr>(part);
-    if (!reference)
+    if (!reference || !followed.insert(reference->getDecl()).second)
       return;
     const ValueDecl *decl = reference->getDecl();
-    found |= unit.isConditional(decl->getLocation()) ||
-             unit.hasDirectiveWithin(decl->getSourceRange()) ||
-             (isa<FunctionDecl>(decl) && unit.fileOf(decl->getLocation()));
-    const Expr *initializer = nullptr;
+    const bool isOwnFunction = isa<FunctionDecl>(decl) && unit.fileOf(decl->getLocation());
+    found |= unit.isConditional(decl->getLocation(), setting) ||
+             (any && (isOwnFunction || unit.hasDirectiveWithin(decl->getSourceRange())));
     if (const auto *variable = dyn_cast<VarDecl>(decl))
-      initializer = variable->getAnyInitializer();
+      pending.push_back(variable->getAnyInitializer());
     else if (const auto *enumerator = dyn_cast<EnumConstantDecl>(decl))
-      initializer = enumerator->getInitExpr();
-    if (initializer && !found && !contains(initializer, reference))
-      found = isConfigurable(unit, initializer);
-  });
-  return found;
+      pending.push_back(enumerator->getInitExpr());
+    else if (isOwnFunction)
+      pending.push_back(decl->getBody());
+  };
+  while (!pending.empty() && !found) {
+    const Stmt *next = pending.back();
+    pending.pop_back();
+    walk(next, [&](const Stmt *part) {
+      visit(part);
+      // What a declaration elsewhere holds under an #if, such as one of two return statements.
+      found |= next != constant && !any && unit.isConditional(part->getBeginLoc(), setting);
+    });
+  }
+  return found || (any && unit.hasDirectiveWithin(constant->getSourceRange()));
 }
 
 std::vector<BlockShape> blockShapes(const Program &program, const Instance &instance) {

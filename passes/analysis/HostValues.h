@@ -32,7 +32,7 @@ using BlockShape = std::array<Values, 3>;
 std::int64_t maxThreads(const BlockShape &shape);
 
 /// Whether another -D or #if branch could change a constant expression.
-bool isConfigurable(const Unit &unit, const Expr *constant);
+bool isConfigurable(const Unit &unit, const Expr *constant, Setting setting = Setting::Any);
 
 /// The block of each launch. Declines unless every launch and its size are known.
 std::vector<BlockShape> blockShapes(const Program &program, const Instance &instance);

@@ -5,7 +5,7 @@ namespace {
 
 // Beyond these a form would cost more than it tells.
 constexpr std::size_t kMostTerms = 64;
-constexpr int kDeepest = 64;
+constexpr std::size_t kHighestDegree = 16;
 
 bool keepsValue(const CastExpr *cast, const ASTContext &context) {
   if (cast->getCastKind() == CK_IntegralCast)
@@ -52,35 +52,70 @@ Address targetOfVariable(const Body &body, const VarDecl *pointer) {
   return address;
 }
 
-IndexForm formOf(const Body &body, const Expr *integer, int depth) {
-  const Expr *expr = integer->IgnoreParens();
-  const auto part = [&](const Expr *inner) { return formOf(body, inner, depth + 1); };
-  if (const auto value = constantOf(expr, body.context()))
-    return IndexForm(*value);
-  if (const auto coordinate = coordinateOf(expr))
-    return IndexForm(Atom(*coordinate));
-  if (depth > kDeepest)
-    return IndexForm(Atom(expr));
-  if (const auto *cast = dyn_cast<CastExpr>(expr))
-    return keepsValue(cast, body.context()) ? part(cast->getSubExpr()) : IndexForm(Atom(expr));
-  if (const VarDecl *variable = variableOf(expr); variable && isLocal(variable)) {
-    const Expr *definition = body.definition(variable);
-    return definition ? part(definition) : IndexForm(Atom(variable));
+class FormBuilder {
+public:
+  explicit FormBuilder(const Body &body) : body_(body) {}
+
+  IndexForm of(const Expr *integer) {
+    const Expr *expr = integer->IgnoreParens();
+    if (const auto known = known_.find(expr); known != known_.end())
+      return known->second;
+    const std::optional<IndexForm> form = build(expr);
+    return known_[expr] = form && form->size() <= kMostTerms && form->degree() <= kHighestDegree
+                              ? *form
+                              : IndexForm(Atom(expr));
   }
-  const auto *binary = dyn_cast<BinaryOperator>(expr);
-  if (!binary || !binary->getLHS()->getType()->isIntegerType())
-    return IndexForm(Atom(expr));
-  const IndexForm left = part(binary->getLHS());
-  const IndexForm right = part(binary->getRHS());
-  const std::int64_t shift = right.constant().value_or(-1);
-  if (binary->isAdditiveOp())
-    return left + right * IndexForm(binary->getOpcode() == BO_Add ? 1 : -1);
-  if (binary->getOpcode() == BO_Mul && left.size() * right.size() <= kMostTerms)
-    return left * right;
-  if (binary->getOpcode() == BO_Shl && shift >= 0 && shift < 32)
-    return left * IndexForm(std::int64_t{1} << shift);
-  return IndexForm(Atom(expr));
-}
+
+private:
+  std::optional<IndexForm> build(const Expr *expr) {
+    if (const auto value = constantOf(expr, body_.context()))
+      return IndexForm(*value);
+    if (const auto coordinate = coordinateOf(expr))
+      return IndexForm(Atom(*coordinate));
+    if (const auto *cast = dyn_cast<CastExpr>(expr))
+      return keepsValue(cast, body_.context()) ? std::optional(of(cast->getSubExpr()))
+                                               : std::nullopt;
+    if (const VarDecl *variable = variableOf(expr); variable && isLocal(variable)) {
+      const Expr *definition = body_.definition(variable);
+      return definition ? of(definition) : IndexForm(Atom(variable));
+    }
+    if (const auto *call = dyn_cast<CallExpr>(expr))
+      return ofCall(call);
+    const auto *binary = dyn_cast<BinaryOperator>(expr);
+    if (!binary || !binary->getLHS()->getType()->isIntegerType())
+      return std::nullopt;
+    if (binary->isAdditiveOp())
+      return of(binary->getLHS()) +
+             of(binary->getRHS()) * IndexForm(binary->getOpcode() == BO_Add ? 1 : -1);
+    if (binary->getOpcode() == BO_Mul)
+      return of(binary->getLHS()) * of(binary->getRHS());
+    const std::int64_t shift =
+        binary->getOpcode() == BO_Shl ? of(binary->getRHS()).constant().value_or(-1) : -1;
+    if (shift >= 0 && shift < 32)
+      return of(binary->getLHS()) * IndexForm(std::int64_t{1} << shift);
+    return std::nullopt;
+  }
+
+  std::optional<IndexForm> ofCall(const CallExpr *call) {
+    const Expr *result = body_.resultOfIndexHelper(call);
+    if (!result)
+      return std::nullopt;
+    const Body helper(body_.unit(), call->getDirectCallee()->getDefinition());
+    const IndexForm form = formOf(helper, result);
+    std::map<Atom, IndexForm> arguments;
+    for (const auto &[parameter, argument] :
+         llvm::zip(helper.function()->parameters(), call->arguments()))
+      arguments[parameter] = of(argument);
+    const auto isKnown = [&](const Atom &atom) {
+      return std::holds_alternative<Coordinate>(atom) || arguments.contains(atom);
+    };
+    return llvm::all_of(form.atoms(), isKnown) ? std::optional(form.substitute(arguments))
+                                               : std::nullopt;
+  }
+
+  const Body &body_;
+  std::map<const Expr *, IndexForm> known_;
+};
 
 } // namespace
 
@@ -133,7 +168,25 @@ std::set<Atom> IndexForm::atoms() const {
   return found;
 }
 
-IndexForm formOf(const Body &body, const Expr *integer) { return formOf(body, integer, 0); }
+std::size_t IndexForm::degree() const {
+  std::size_t highest = 0;
+  for (const auto &[factors, times] : terms_)
+    highest = std::max(highest, factors.size());
+  return highest;
+}
+
+IndexForm IndexForm::substitute(const std::map<Atom, IndexForm> &values) const {
+  IndexForm sum;
+  for (const auto &[factors, times] : terms_) {
+    IndexForm term(static_cast<std::int64_t>(times));
+    for (const Atom &factor : factors)
+      term = term * (values.contains(factor) ? values.at(factor) : IndexForm(factor));
+    sum = sum + term;
+  }
+  return sum;
+}
+
+IndexForm formOf(const Body &body, const Expr *integer) { return FormBuilder(body).of(integer); }
 
 Address addressOf(const Body &body, const Expr *lvalue) {
   const Expr *expr = lvalue->IgnoreParenImpCasts();

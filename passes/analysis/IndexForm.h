@@ -25,6 +25,8 @@ public:
   /// What multiplies the atom. It still holds the atom if the form is not linear in it.
   IndexForm coefficientOf(const Atom &atom) const;
   std::set<Atom> atoms() const;
+  IndexForm substitute(const std::map<Atom, IndexForm> &values) const;
+  std::size_t degree() const;
   std::size_t size() const { return terms_.size(); }
 
 private:

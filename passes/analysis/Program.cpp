@@ -72,6 +72,14 @@ Program::Program(std::vector<std::shared_ptr<const Unit>> units, Surroundings su
         external_.emplace(usrOf(decl), std::pair(unit.get(), decl));
   }
   missingDefinition_ = findMissingDefinition();
+  // Each includer gets its own copy of a static kernel, and most never mention theirs.
+  const auto isDead = [](const Instance &each) {
+    return !isExternal(each.function) && each.unit->uses().of(each.function).empty() &&
+           !each.unit->inactiveCodeMentions(each.function->getName());
+  };
+  for (Kernel &kernel : kernels_)
+    if (!llvm::all_of(kernel.instances, isDead))
+      std::erase_if(kernel.instances, isDead);
 }
 
 std::size_t Program::indexOf(const Unit &unit) const {
@@ -237,6 +245,9 @@ std::vector<Launch> Program::launches(const Instance &instance) const {
   std::set<const VarDecl *> followed;
   for (const Located<Expr> &mention : mentions(*instance.unit, instance.function))
     addLaunches(mention, followed, found);
+  // It may still be launched by name, through the driver API.
+  if (found.empty())
+    instance.unit->decline(instance.function->getLocation(), "no launch of the kernel was found");
   return found;
 }
 

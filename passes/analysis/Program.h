@@ -48,7 +48,7 @@ public:
   std::vector<Located<CallExpr>> calls(const Unit &unit, const FunctionDecl *function) const;
   /// Every argument that a parameter receives.
   std::vector<Located<Expr>> arguments(const Unit &unit, const ParmVarDecl *parameter) const;
-  /// Every launch, also through local function pointers.
+  /// Every launch, also through local function pointers. There is at least one.
   std::vector<Launch> launches(const Instance &instance) const;
 
   /// Declines if an edit to the file could reach code that was not parsed.

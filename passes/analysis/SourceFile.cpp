@@ -58,7 +58,7 @@ SourceFile::SourceFile(std::string path, StringRef text) : path(std::move(path))
     if (token.kind == tok::raw_identifier)
       words.push_back({token.text, token.offset});
   }
-  std::vector<unsigned> open;
+  std::vector<Conditional> open;
   for (std::size_t index = 0; index + 1 < code.size(); ++index) {
     const StringRef directive = code[index + 1].text;
     if (code[index].kind != tok::hash || !code[index].startsLine || directive == "pragma")
@@ -66,13 +66,19 @@ SourceFile::SourceFile(std::string path, StringRef text) : path(std::move(path))
     directives.push_back(code[index].offset);
     if (directive == "define" && index + 2 < code.size()) {
       macros.insert(code[index + 2].text);
-    } else if (directive.starts_with("if")) {
-      open.push_back(code[index].offset);
+      for (Conditional &outer : open)
+        outer.defined.insert(code[index + 2].text);
+    } else if (directive.starts_with("if") || (directive.starts_with("elif") && !open.empty())) {
+      if (directive.starts_with("if"))
+        open.push_back({{code[index].offset}});
+      for (std::size_t next = index + 2; next < code.size() && !code[next].startsLine; ++next)
+        open.back().tested.insert(code[next].text);
     } else if (directive == "endif" && !open.empty()) {
       const bool isGuard =
-          open.back() == code[0].offset && index + 2 == code.size() && opensWithGuard(code);
+          open.back().begin == code[0].offset && index + 2 == code.size() && opensWithGuard(code);
+      open.back().end = code[index + 1].offset;
       if (!isGuard)
-        conditionals.push_back({open.back(), code[index + 1].offset});
+        conditionals.push_back(open.back());
       open.pop_back();
     }
   }

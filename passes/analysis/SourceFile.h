@@ -13,6 +13,13 @@ struct Span {
   bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
 };
 
+/// From an #if to its #endif.
+struct Conditional : Span {
+  /// The names in its #if and #elif lines, and the macros defined inside it.
+  std::set<StringRef> tested;
+  std::set<StringRef> defined;
+};
+
 struct Word {
   StringRef text;
   unsigned offset = 0;
@@ -29,8 +36,8 @@ struct SourceFile {
   StringRef text;
   std::vector<Word> words;
   std::vector<Span> comments;
-  /// From each #if to its #endif, the include guard aside.
-  std::vector<Span> conditionals;
+  /// The include guard is not among them.
+  std::vector<Conditional> conditionals;
   /// Where each directive other than #pragma begins.
   std::vector<unsigned> directives;
   /// Every name that follows a #define, active or not.

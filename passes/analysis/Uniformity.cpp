@@ -57,13 +57,10 @@ bool Uniformity::staysUniform(const VarDecl *variable) const {
 bool Uniformity::isUniform(const Expr *expr) const {
   bool uniform = true;
   walk(expr, [&](const Stmt *part) {
-    if (const auto coordinate = coordinateOf(part))
-      uniform &= coordinate->of != Coordinate::Thread;
-    else if (const auto *reference = dyn_cast<DeclRefExpr>(part))
-      uniform &= !varying_.contains(variableOf(reference)) &&
-                 !isa<BindingDecl>(reference->getDecl()) &&
-                 !(reference->getDecl()->getIdentifier() &&
-                   reference->getDecl()->getName() == "threadIdx");
+    uniform &= !namesThread(part);
+    if (const auto *reference = dyn_cast<DeclRefExpr>(part))
+      uniform &=
+          !varying_.contains(variableOf(reference)) && !isa<BindingDecl>(reference->getDecl());
   });
   if (!uniform)
     return false;

@@ -32,6 +32,7 @@ Unit::Unit(std::unique_ptr<ASTUnit> ast) : ast_(std::move(ast)), uses_(ast_->get
       file->second->inactive.push_back({offsetOf(range.getBegin()), offsetOf(range.getEnd())});
   }
   findDroppedArguments();
+  findSideMacros();
   for (const auto &[path, file] : files_)
     for (const Span span : file.inactive)
       for (const Word &word : wordsOf(file.text.slice(span.begin, span.end)))
@@ -56,6 +57,21 @@ void Unit::findDroppedArguments() {
         files_.at(file->path)
             .inactive.push_back({begin, begin + static_cast<unsigned>(word.text.size())});
     }
+  }
+}
+
+bool Unit::testsSide(const Conditional &conditional) const {
+  return llvm::any_of(conditional.tested,
+                      [&](StringRef name) { return sideMacros_.contains(name); });
+}
+
+void Unit::findSideMacros() {
+  for (std::size_t known = 0; known != sideMacros_.size();) {
+    known = sideMacros_.size();
+    for (const auto &[path, file] : files_)
+      for (const Conditional &conditional : file.conditionals)
+        if (testsSide(conditional))
+          sideMacros_.insert(conditional.defined.begin(), conditional.defined.end());
   }
 }
 
@@ -121,28 +137,31 @@ bool Unit::hasDirectiveWithin(SourceRange range) const {
   return llvm::any_of(file->directives, [&](unsigned at) { return extent.contains(at); });
 }
 
-bool Unit::isConditional(SourceLocation location) const {
+bool Unit::isConditional(SourceLocation location, Setting setting) const {
   const SourceFile *file = fileOf(location);
   if (!file)
     return false;
   const unsigned offset = offsetOf(location);
-  return llvm::any_of(file->conditionals, [&](Span span) { return span.contains(offset); });
+  return llvm::any_of(file->conditionals, [&](const Conditional &each) {
+    return each.contains(offset) && (setting == Setting::Any || testsSide(each));
+  });
 }
 
-bool Unit::isFromConfigurableMacro(SourceLocation location) const {
+bool Unit::isFromConfigurableMacro(SourceLocation location, Setting setting) const {
   if (!location.isMacroID())
     return false;
   if (sources().isMacroArgExpansion(location) &&
-      isFromConfigurableMacro(sources().getImmediateSpellingLoc(location)))
+      isFromConfigurableMacro(sources().getImmediateSpellingLoc(location), setting))
     return true;
   if (sources().isMacroBodyExpansion(location)) {
     const SourceLocation body = sources().getSpellingLoc(location);
     const SourceLocation included = sources().getIncludeLoc(sources().getFileID(body));
-    if (sources().isWrittenInCommandLineFile(body) || isConditional(body) ||
-        (included.isValid() && isConditional(included)))
+    if ((setting == Setting::Any && sources().isWrittenInCommandLineFile(body)) ||
+        isConditional(body, setting) || (included.isValid() && isConditional(included, setting)))
       return true;
   }
-  return isFromConfigurableMacro(sources().getImmediateExpansionRange(location).getBegin());
+  return isFromConfigurableMacro(sources().getImmediateExpansionRange(location).getBegin(),
+                                 setting);
 }
 
 } // namespace cuopt

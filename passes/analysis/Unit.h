@@ -10,6 +10,13 @@ class ASTUnit;
 
 namespace cuopt {
 
+/// What can make the preprocessor take another branch.
+enum class Setting {
+  Any,
+  /// `__CUDA_ARCH__`, which host code sees otherwise than the parse did.
+  Side,
+};
+
 /// A parsed translation unit, with what the preprocessor left out of its AST.
 class Unit {
 public:
@@ -39,18 +46,22 @@ public:
   bool inactiveCodeMentions(StringRef name) const { return inactiveWords_.contains(name); }
   bool inactiveCodeMentions(StringRef name, SourceRange within) const;
   bool hasDirectiveWithin(SourceRange range) const;
-  bool isConditional(SourceLocation location) const;
+  bool isConditional(SourceLocation location, Setting setting = Setting::Any) const;
   /// Whether the token comes from a macro that -D or an #if could define otherwise.
-  bool isFromConfigurableMacro(SourceLocation location) const;
+  bool isFromConfigurableMacro(SourceLocation location, Setting setting = Setting::Any) const;
 
 private:
   void findDroppedArguments();
+  void findSideMacros();
+  bool testsSide(const Conditional &conditional) const;
 
   std::unique_ptr<ASTUnit> ast_;
   UseIndex uses_;
   std::map<std::string, SourceFile> files_;
   std::map<const FileEntry *, SourceFile *> filesByEntry_;
   std::set<StringRef> inactiveWords_;
+  /// `__CUDA_ARCH__`, and the macros defined under a test of it or of one of them.
+  std::set<StringRef> sideMacros_{"__CUDA_ARCH__"};
 };
 
 } // namespace cuopt

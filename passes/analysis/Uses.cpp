@@ -77,10 +77,16 @@ const Expr *Usage::assigned() const {
 }
 
 Usage usageOf(const Expr *lvalue, const ParentMap &parents) {
-  while (const Expr *outer = enclosingLvalue(lvalue, parents))
+  // Of `c ? a : b`, each arm is what may be used.
+  const Expr *arm = nullptr;
+  while (const Expr *outer = enclosingLvalue(lvalue, parents)) {
+    if (!arm && isa<ConditionalOperator>(outer))
+      arm = lvalue;
     lvalue = outer;
+  }
   const Stmt *user = parents.getParent(lvalue);
-  return {kindOf(lvalue, user), lvalue, user};
+  const Usage::Kind kind = kindOf(lvalue, user);
+  return {arm && kind == Usage::Write ? Usage::Lent : kind, arm ? arm : lvalue, user};
 }
 
 class UseIndex::Collector : public DynamicRecursiveASTVisitor {

@@ -32,7 +32,10 @@ public:
     } else if (call) {
       checkArgument(at.with(usage.whole), call, false);
     } else if (const auto *construct = dyn_cast<CXXConstructExpr>(usage.user)) {
-      if (!construct->getConstructor()->isTrivial() && !usage.whole->getType()->isRecordType())
+      const CXXConstructorDecl *constructor = construct->getConstructor();
+      const bool onlyCopies =
+          constructor->isImplicit() || !at.unit->fileOf(constructor->getLocation());
+      if (!constructor->isTrivial() && !(onlyCopies && usage.whole->getType()->isRecordType()))
         escape(at);
     } else if (cast && cast->isGLValue()) {
       if (!fits(at, cast->getType(), usage.whole->getType()))

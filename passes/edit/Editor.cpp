@@ -289,7 +289,7 @@ unsigned Editor::helperOffset() const {
     if (extent.contains(kernel))
       at = std::min(at, extent.begin);
   }
-  for (const Span conditional : file_.conditionals)
+  for (const Conditional &conditional : file_.conditionals)
     if (conditional.contains(at))
       at = conditional.begin;
   at = startOfCommentsAbove(at);

@@ -100,12 +100,11 @@ std::optional<std::string> templateParameterFor(const Program &program, const Ke
   return std::nullopt;
 }
 
-std::optional<Bound> boundOf(const Program &program, const Kernel &kernel) {
+Bound boundOf(const Program &program, const Kernel &kernel) {
   std::int64_t threads = 0;
   for (const Instance &instance : kernel.instances)
     threads = std::max(threads, maxThreads(program, instance));
-  if (threads == 0)
-    return std::nullopt;
+
   if (const auto parameter = templateParameterFor(program, kernel))
     return Bound{*parameter, threads};
   std::vector<Bound> bounds;
@@ -174,6 +173,12 @@ void propose(const Program &program, const PassOptions &options, const Kernel &k
     requireNoLimit(instance);
   const Instance &instance = kernel.instances.front();
   const FunctionDecl *pattern = instance.function->getTemplateInstantiationPattern();
+  for (const Kernel &other : program.kernels())
+    for (const Instance &special : other.instances)
+      if (pattern && other.id.name == kernel.id.name &&
+          special.function->getTemplateSpecializationKind() == TSK_ExplicitSpecialization)
+        special.unit->decline(special.function->getLocation(),
+                              "an explicit specialization would inherit the template's bound");
   const FunctionDecl *written = pattern ? pattern : instance.function;
   const SourceLocation name = written->getQualifierLoc() ? written->getQualifierLoc().getBeginLoc()
                                                          : written->getLocation();
@@ -181,26 +186,23 @@ void propose(const Program &program, const PassOptions &options, const Kernel &k
     instance.unit->decline(name, "the kernel is declared by a macro");
   if (instance.unit->hasDirectiveWithin({written->getBeginLoc(), name}))
     instance.unit->decline(name, "the kernel's declaration has an #if inside it");
-  const std::optional<Bound> bound = boundOf(program, kernel);
-  if (!bound)
-    return;
+  const Bound bound = boundOf(program, kernel);
 
   const auto offer = [&](const std::string &arguments) {
     Editor editor(program, *instance.unit, instance.function);
     const unsigned at = instance.unit->offsetOf(name);
     const std::string attribute = "__launch_bounds__(" + arguments + ")";
     editor.replace({at, at}, attribute + " ");
-    proposal.candidates.push_back(
-        {attribute,
-         editor.edits(),
-         {"proved: no launch has more than " + bound->text + " threads"}});
+    proposal.candidates.push_back({attribute,
+                                   editor.edits(),
+                                   {"proved: no launch has more than " + bound.text + " threads"}});
   };
-  offer(bound->text);
+  offer(bound.text);
   proposal.candidates.back().onlyInforms = true;
   const auto measured = options.registers.find(kernel.id);
   const int registers = measured == options.registers.end() ? 32 : measured->second;
-  for (const std::int64_t blocks : tiers(bound->threads, registers, options))
-    offer(bound->text + ", " + std::to_string(blocks));
+  for (const std::int64_t blocks : tiers(bound.threads, registers, options))
+    offer(bound.text + ", " + std::to_string(blocks));
 }
 
 } // namespace

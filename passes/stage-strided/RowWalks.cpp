@@ -34,12 +34,12 @@ __device__ __forceinline__ const $T *${name}($T (&$tile)[$Rows][$Pitch], const $
   const unsigned $firstOwner = $thread - $thread % 32 + $thread % 32 / $kWidth;
   const unsigned long long $address = reinterpret_cast<unsigned long long>($row);
   $T $values[$kWidth];
+  __syncwarp(); // The lanes are done with the tile, and see each other's earlier stores.
   #pragma unroll
   for (int $k = 0; $k < $kWidth; ++$k) {
     const unsigned long long $source = __shfl_sync($allLanes, $address, $firstOwner + $k * (32 / $kWidth));
     $values[$k] = reinterpret_cast<const $T *>($source)[$column < $count ? $column : 0];
   }
-  __syncwarp();
   #pragma unroll
   for (int $k = 0; $k < $kWidth; ++$k) {
     $tile[$firstOwner + $k * (32 / $kWidth)][$column] = $values[$k];
@@ -83,6 +83,9 @@ public:
     if (!stepsByOne())
       return std::nullopt;
     findRows();
+    facts_.unit.require(
+        !walk_.rows.empty() || !writesRow_, loop_,
+        "each thread writes a row of its own, and only rows that are read are staged");
     if (walk_.rows.empty() || !findBound())
       return std::nullopt;
     body_.requirePlainCode();
@@ -134,9 +137,9 @@ private:
 
   bool findBound() {
     const auto *test = dyn_cast<BinaryOperator>(bare(loop_->getCond()));
-    if (!test || !test->isRelationalOp())
+    if (!test || !(test->isRelationalOp() || test->getOpcode() == BO_NE))
       return false;
-    const bool counterFirst = test->getOpcode() == BO_LT || test->getOpcode() == BO_LE;
+    const bool counterFirst = test->getOpcode() != BO_GT && test->getOpcode() != BO_GE;
     walk_.bound = counterFirst ? test->getRHS() : test->getLHS();
     walk_.inclusive = test->getOpcode() == BO_LE || test->getOpcode() == BO_GE;
     const auto length =
@@ -188,11 +191,14 @@ private:
     for (const Access &access : effectsOf(body_, loop_->getBody()).accesses) {
       const auto size = stageableSize(facts_, access);
       const IndexForm &offset = access.address.offset;
-      if (!size || access.writes || offset.coefficientOf(counter) != IndexForm(*size) ||
+      if (!size || offset.coefficientOf(counter) != IndexForm(*size) ||
           access.expr->HasSideEffects(body_.context(), false) ||
           !llvm::all_of(offset.atoms(),
                         [&](const Atom &atom) { return atom == counter || isInvariant(atom); }) ||
           !(isStrided(facts_, offset, *size) || startsAtLoadedOffset(offset)))
+        continue;
+      writesRow_ |= access.writes;
+      if (access.writes)
         continue;
       const auto same = llvm::find_if(walk_.rows, [&](const Row &row) {
         return row.reads[0].address.root == access.address.root &&
@@ -212,6 +218,7 @@ private:
   const ForStmt *loop_;
   RowWalk walk_;
   Effects effects_;
+  bool writesRow_ = false;
 };
 
 class Rewriter {
@@ -243,6 +250,7 @@ public:
                         llvm::formatv("{0}[{1}]", name, step));
       }
     }
+    body_.requireOwnText(replaced);
     removeUnusedLocals(editor_, body_, replaced, [&](const VarDecl *variable) {
       return !body_.isWithin(body_.declarationOf(variable), loop->getBody());
     });

@@ -6,12 +6,26 @@ namespace {
 constexpr std::int64_t kLargestElement = 16;
 constexpr std::int64_t kLargestHarmlessStride = 4;
 
-/// The form whose step from lane to lane a variable shares: the start of a grid-stride loop.
-std::optional<IndexForm> startOf(const KernelFacts &facts, const VarDecl *variable) {
-  for (const ForStmt *loop : findAll<ForStmt>(facts.body.root()))
-    if (const auto counted = countedLoop(facts.body, loop); counted && counted->counter == variable)
-      return formOf(facts.body, counted->start);
-  return std::nullopt;
+/// How a variable that changes differs from lane to lane: by its start, and by what is added to
+/// it. That covers grid-stride loops and `row += i * n`. It is an estimate, and proves nothing.
+IndexForm laneStepOf(const Body &body, const VarDecl *variable) {
+  const QualType pointee = variable->getType()->getPointeeType();
+  if (pointee.isNull() ? !variable->getType()->isIntegerType() : pointee->isIncompleteType())
+    return {};
+  const auto valueOf = [&](const Expr *value) {
+    return pointee.isNull() ? formOf(body, value) : targetOf(body, value).offset;
+  };
+  const IndexForm unit(pointee.isNull() ? 1
+                                        : body.context().getTypeSizeInChars(pointee).getQuantity());
+  IndexForm sum = variable->hasInit() && !isa<ParmVarDecl>(variable) ? valueOf(variable->getInit())
+                                                                     : IndexForm();
+  for (const Usage &change : body.changes(variable))
+    if (const auto *binary = dyn_cast_or_null<BinaryOperator>(change.user);
+        binary && binary->getOpcode() == BO_AddAssign)
+      sum = sum + formOf(body, binary->getRHS()) * unit;
+    else if (change.assigned())
+      sum = sum + valueOf(change.assigned());
+  return sum.coefficientOf(kThreadX);
 }
 
 } // namespace
@@ -24,6 +38,18 @@ std::optional<std::int64_t> stageableSize(const KernelFacts &facts, const Access
       access.address.isShared() || access.reads == access.writes || type.isVolatileQualified() ||
       !(type->isArithmeticType() || (record && record->isTrivial())))
     return std::nullopt;
+  // A function of the user's could look beside an element that it gets by reference.
+  const Stmt *user = facts.body.usage(element).user;
+  const auto *copy = dyn_cast_or_null<CXXConstructExpr>(user);
+  const auto *call = dyn_cast_or_null<CallExpr>(user);
+  const FunctionDecl *callee = copy   ? copy->getConstructor()
+                               : call ? call->getDirectCallee()
+                                      : nullptr;
+  if (const auto *member = dyn_cast_or_null<MemberExpr>(user))
+    callee = dyn_cast<FunctionDecl>(member->getMemberDecl());
+  if ((call && !callee) ||
+      (callee && !callee->isTrivial() && facts.unit.fileOf(callee->getLocation())))
+    return std::nullopt;
   const std::int64_t size = facts.body.context().getTypeSizeInChars(type).getQuantity();
   return size <= kLargestElement ? std::optional(size) : std::nullopt;
 }
@@ -34,8 +60,7 @@ bool isStrided(const KernelFacts &facts, const IndexForm &offset, std::int64_t s
     const auto *variable = std::get_if<const VarDecl *>(&atom);
     if (!variable || facts.uniformity.isUniform(atom))
       continue;
-    if (const auto start = startOf(facts, *variable))
-      stride = stride + offset.coefficientOf(atom) * start->coefficientOf(kThreadX);
+    stride = stride + offset.coefficientOf(atom) * laneStepOf(facts.body, *variable);
   }
   const auto constant = stride.constant();
   return !constant || std::abs(*constant) > kLargestHarmlessStride * size;

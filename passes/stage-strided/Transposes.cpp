@@ -58,6 +58,7 @@ public:
 
   Transpose match() {
     body_.requirePlainCode();
+    body_.requireOwnText({found_.element()});
     findHost();
     findReturns();
     require(!effectsOf(body_, found_.host).synchronizes() && !hasJump(found_.host),
@@ -267,10 +268,18 @@ const unsigned $ownSlot = $layer + $rank, $peerSlot = $layer + $peerY * blockDim
         coordinate && coordinate->of == Coordinate::Thread && coordinate->axis < 2)
       return peer_[coordinate->axis];
     const VarDecl *variable = isa<DeclRefExpr>(node) ? variableOf(cast<Expr>(node)) : nullptr;
+    if (const auto *call = dyn_cast<CallExpr>(node))
+      facts_.unit.require(
+          !effectsOf(body_, call).callsThreadDependent, call,
+          "a function reads threadIdx, so another thread cannot compute the transposed address");
     const Expr *definition = variable ? body_.definition(variable) : nullptr;
     if (!definition || (facts_.uniformity.isUniform(Atom(variable)) && variable->hasInit() &&
-                        body_.precedes(body_.declarationOf(variable), transpose_.anchor())))
+                        body_.precedes(body_.declarationOf(variable), transpose_.anchor()))) {
+      if (const auto *reference = dyn_cast<DeclRefExpr>(node))
+        facts_.unit.require(!body_.mayBeHiddenAt(reference->getDecl(), transpose_.anchor()), node,
+                            "a name in the transposed address means something else at the access");
       return std::nullopt;
+    }
     if (!peerNames_.contains(variable)) {
       const std::string value = forPeer(definition);
       const QualType type = variable->getType().getUnqualifiedType();
@@ -344,9 +353,9 @@ void proposeTransposeStaging(const KernelFacts &facts,
   // A strided store costs more than a strided load, which the cache can serve.
   const auto store = llvm::find_if(found, [](const Transpose &each) { return each.access.writes; });
   const Transpose &transpose = store == found.end() ? found.front() : *store;
-  const bool tooFlat =
-      facts.shapes && !facts.shapes->empty() &&
-      llvm::all_of(*facts.shapes, [](const BlockShape &shape) { return shape[1].max() < 4; });
+  const bool tooFlat = facts.shapes && llvm::all_of(*facts.shapes, [](const BlockShape &shape) {
+                         return shape[1].max() < 4;
+                       });
   facts.unit.require(!tooFlat, transpose.element(),
                      "the block has too few rows for a transposed tile");
   facts.unit.require(kSlotsOfAnyBlock * transpose.size <= freeShared(), transpose.element(),

@@ -22,8 +22,8 @@ constexpr std::array kOperations{
     AtomicOperation{"atomicOr", "${value} |= ${other};", AtomicOperation::Zero},
     AtomicOperation{"atomicXor", "${value} ^= ${other};", AtomicOperation::Zero},
     AtomicOperation{"atomicAnd", "${value} &= ${other};", AtomicOperation::AllOnes},
-    AtomicOperation{"atomicMin", "${value} = min(${value}, ${other});", AtomicOperation::Highest},
-    AtomicOperation{"atomicMax", "${value} = max(${value}, ${other});", AtomicOperation::Lowest},
+    AtomicOperation{"atomicMin", "${value} = ::min(${value}, ${other});", AtomicOperation::Highest},
+    AtomicOperation{"atomicMax", "${value} = ::max(${value}, ${other});", AtomicOperation::Lowest},
 };
 
 // Each lane decides by __activemask(), so this is right in any control flow.
@@ -180,14 +180,7 @@ void requireAddressAtEnd(const KernelFacts &facts, const Expr *address,
                               (guards.empty() || body.precedes(declaration, guards[0])))));
   };
   const auto isHidden = [&](const DeclRefExpr *reference) {
-    return llvm::any_of(findAll<DeclStmt>(body.root()), [&](const DeclStmt *declaration) {
-      return body.parent(declaration) == body.root() &&
-             llvm::any_of(declaration->decls(), [&](const Decl *decl) {
-               const auto *named = dyn_cast<NamedDecl>(decl);
-               return named && named != reference->getDecl() &&
-                      named->getDeclName() == reference->getDecl()->getDeclName();
-             });
-    });
+    return body.mayBeHiddenAt(reference->getDecl(), body.root());
   };
   const auto references = findAll<DeclRefExpr>(address);
   facts.unit.require(body.isArithmetic(address) && llvm::all_of(references, isAvailable) &&
@@ -209,11 +202,14 @@ std::optional<ContendedAtomic> matchAtomic(const KernelFacts &facts, const Acces
   const auto operation =
       std::ranges::find(kOperations, call ? atomicName(call) : "", &AtomicOperation::name);
   if (operation == kOperations.end() || access.address.isShared() ||
-      !facts.uniformity.isUniform(call->getArg(0)) || isMadeByOneLane(facts, call))
+      !facts.uniformity.isUniform(call->getArg(0)) || isMadeByOneLane(facts, call) ||
+      (facts.shapes &&
+       llvm::any_of(*facts.shapes, [](const BlockShape &shape) { return maxThreads(shape) == 1; })))
     return std::nullopt;
   ContendedAtomic atomic{call, operation, access};
   const Unit &unit = facts.unit;
   facts.body.requirePlainCode();
+  facts.body.requireOwnText({call});
   unit.require(facts.body.isStatement(call), call, "the atomic's result is used");
   unit.require(typeOf(atomic)->isArithmeticType(), call, "only arithmetic types can be shuffled");
   unit.require(llvm::none_of(facts.body.ancestors(call), llvm::IsaPred<LambdaExpr>), call,

@@ -66,7 +66,7 @@ private:
     for (const Stmt *part : stepParts()) {
       const Effects effects = effectsOf(body_, part);
       require(!effects.synchronizes() && !effects.callsThreadDependent && !hasJump(part), part,
-              "the tree's step does more than combine values");
+              "the tree's step uses volatile memory, or does more than combine values");
       for (const Access &access : effects.accesses) {
         const auto *element = dyn_cast<ArraySubscriptExpr>(bare(access.expr));
         const VarDecl *array = element ? variableOf(element->getBase()) : nullptr;
@@ -215,8 +215,8 @@ private:
       requireFixed(part, widthText);
   }
 
-  void requireFixed(const Stmt *node, std::optional<StringRef> widthText) const {
-    if (coordinateOf(node) ||
+  void requireFixed(const Stmt *node, std::optional<StringRef> widthText) {
+    if (!checked_.insert(node).second || coordinateOf(node) ||
         (widthText && facts_.unit.textOf(node->getSourceRange()) == widthText))
       return;
     const auto *expr = dyn_cast<Expr>(node);
@@ -250,20 +250,28 @@ private:
   ReductionTree tree_;
   std::vector<const Expr *> guards_;
   std::vector<bool> writes_;
+  std::set<const Stmt *> checked_;
 };
 
 } // namespace
 
-std::optional<ReductionTree> matchTree(const KernelFacts &facts, const ForStmt *loop) {
+bool resemblesTree(const KernelFacts &facts, const Stmt *loop) {
   const Effects effects = effectsOf(facts.body, loop);
+  const auto isShared = [](const Access &each) { return each.address.isShared(); };
+  return !effects.barriers.empty() &&
+         llvm::any_of(effects.accesses, std::mem_fn(&Access::writes)) &&
+         llvm::all_of(effects.accesses, isShared);
+}
+
+std::optional<ReductionTree> matchTree(const KernelFacts &facts, const ForStmt *loop) {
   const std::vector<const Stmt *> statements = statementsOf(loop->getBody());
   const auto barrier = llvm::find_if(statements, isBlockBarrier);
-  const auto counted = countedLoop(facts.body, loop);
-  const bool updatesShared =
-      llvm::any_of(effects.accesses, [](const Access &each) { return each.writes; }) &&
-      llvm::all_of(effects.accesses, [](const Access &each) { return each.address.isShared(); });
-  if (effects.barriers.size() != 1 || barrier == statements.end() || !counted || !updatesShared)
+  if (barrier == statements.end() || !resemblesTree(facts, loop))
     return std::nullopt;
+  const auto counted = countedLoop(facts.body, loop);
+  facts.unit.require(
+      counted && effectsOf(facts.body, loop).barriers.size() == 1, loop,
+      "only trees with one barrier a level, and their stride in the loop's header, are rewritten");
   facts.body.requirePlainCode();
   return Matcher(facts, *counted, *barrier).match();
 }

@@ -34,6 +34,9 @@ struct ReductionTree {
   const Expr *widthExpr = nullptr;
 };
 
+/// Whether a loop has a barrier, and updates nothing but shared memory.
+bool resemblesTree(const KernelFacts &facts, const Stmt *loop);
+
 /// Nothing if the loop does not resemble a tree; declines if it does but is not one.
 std::optional<ReductionTree> matchTree(const KernelFacts &facts, const ForStmt *loop);
 

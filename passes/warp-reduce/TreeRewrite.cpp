@@ -158,6 +158,9 @@ private:
       const VarDecl *variable = variableOf(reference);
       if (variable && facts_.body.definition(variable) && variable->getType()->isIntegerType() &&
           !facts_.body.isWithin(facts_.body.declarationOf(variable), tree_.loop) &&
+          llvm::none_of(
+              tree_.slots,
+              [&](const auto &slot) { return facts_.body.mayBeHiddenAt(variable, slot.expr); }) &&
           formOf(facts_.body, reference) == IndexForm(Atom(kThreadX)))
         return variable->getNameAsString();
     }
@@ -198,7 +201,7 @@ private:
                return fits(each.value);
              }));
     });
-    facts_.unit.require(!neverFits || facts_.shapes->empty(), tree_.loop,
+    facts_.unit.require(!neverFits, tree_.loop,
                         "no launch has the one-dimensional block, a power of two of at least 32 "
                         "threads, that the tree spans");
 
@@ -227,7 +230,7 @@ private:
 
   /// The size that all launches use, in the user's words where possible.
   std::optional<std::string> launchedWidth() const {
-    if (!facts_.shapes || facts_.shapes->empty())
+    if (!facts_.shapes)
       return std::nullopt;
     const std::int64_t size = facts_.shapes->front()[0].max();
     const bool agreed = isProved([&](const BlockShape &shape) { return shape[0].only() == size; });

@@ -33,6 +33,11 @@ void propose(const KernelFacts &facts, const PassOptions &options, const Kernel 
       rewriteTree(facts, *tree, TreeForm::OneWarp, editor, trial);
       trees.push_back(*tree);
     });
+  for (const WhileStmt *loop : findAll<WhileStmt>(facts.body.root()))
+    attempt(proposal, [&] {
+      facts.unit.require(!resemblesTree(facts, loop), loop,
+                         "only trees in a for loop are rewritten");
+    });
   std::vector<ContendedAtomic> atomics;
   for (const Access &access : facts.effects.accesses)
     attempt(proposal, [&] {

@@ -98,7 +98,8 @@ std::optional<Gpu> findGpu() {
 }
 
 fs::path supportFolder() {
-  const fs::path folder =
+  // Once, since the link goes stale when the program is replaced while it runs.
+  static const fs::path folder =
       realPath("/proc/self/exe").parent_path().parent_path() / CUOPT_SUPPORT_FOLDER;
   if (!fs::exists(folder / "clang/include"))
     throw UserError(folder.string() + " is missing; keep bin/ and lib/ of the install together");

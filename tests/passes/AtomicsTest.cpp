@@ -62,12 +62,16 @@ __global__ void used(int *next, int *out) { out[atomicAdd(next, 1)] = 1; }
 __global__ void sameTerm(float *sum) { atomicAdd(sum, 0.1f); }
 __global__ void scattered(int *bins, const int *in) { atomicAdd(&bins[in[threadIdx.x]], 1); }
 __global__ void leader(int *sum) { if (threadIdx.x % 32 == 0) atomicAdd(sum, 1); }
+__device__ int lane() { dim3 thread = threadIdx; return thread.x; }
+__global__ void hidden(int *bins) { const int bin = lane(); atomicAdd(bins + bin, 1); }
+__global__ void serial(float *sum) { for (int k = 0; k < 9; ++k) atomicAdd(sum, 0.1f * (k + threadIdx.x)); }
+int main() { serial<<<1, 1>>>(nullptr); }
 __global__ void own(int *sum) { mine::atomicAdd(sum, threadIdx.x); }
 )";
   auto kernels = runPass("warp-reduce", source);
   EXPECT_THAT(kernels["used"], IsDeclined("result is used"));
   EXPECT_THAT(kernels["sameTerm"], IsDeclined("--fp=reorder"));
-  for (const char *name : {"scattered", "leader", "own"})
+  for (const char *name : {"scattered", "leader", "hidden", "serial", "own"})
     EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
   EXPECT_THAT(runPass("warp-reduce", source, {.reorderFloats = true})["sameTerm"],
               Becomes("partial += 0.1f"));

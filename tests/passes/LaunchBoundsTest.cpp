@@ -122,6 +122,33 @@ int main(int, char **argv) {
   EXPECT_THAT(kernels["bounded"], IsDeclined("already has"));
 }
 
+TEST(LaunchBounds, DeclinesWhatTheCompilerWouldReadOtherwise) {
+  auto kernels = bounds(R"(
+#if __CUDA_ARCH__ >= 800
+#define MODERN
+#endif
+#ifdef MODERN
+constexpr int kThreads = 128;
+#else
+constexpr int kThreads = 1024;
+#endif
+#define DEBUG_ONLY(code)
+__global__ void bySide() {}
+__global__ void dropped() {}
+template <typename T> __global__ void special() {}
+template <> __global__ void special<int>() {}
+int main(int argc, char **) {
+  bySide<<<1, kThreads>>>();
+  dropped<<<1, 32>>>();
+  DEBUG_ONLY((dropped<<<1, 512>>>()));
+  special<float><<<1, 32>>>();
+  special<int><<<1, argc>>>();
+})");
+  EXPECT_THAT(kernels["bySide"], IsDeclined("__CUDA_ARCH__"));
+  EXPECT_THAT(kernels["dropped"], IsDeclined("switched off"));
+  EXPECT_THAT(kernels["special"].versions, IsEmpty());
+}
+
 TEST(LaunchBounds, NeedsTheWholeProgramForAVisibleKernel) {
   auto kernels = bounds(R"(
 __global__ void visible() {}

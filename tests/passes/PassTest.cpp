@@ -20,7 +20,8 @@ std::map<std::string, Proposal> propose(std::string_view pass, const std::string
   for (const Proposal &proposal :
        std::ranges::find(allPasses(), pass, &Pass::name)->propose(*program, options))
     for (const KernelId &kernel : proposal.kernels)
-      byKernel[kernel.name] = proposal;
+      if (byKernel[kernel.name].candidates.empty())
+        byKernel[kernel.name] = proposal;
   return byKernel;
 }
 

@@ -101,6 +101,7 @@ TEST(ReductionTree, GeneratedTreesKeepTheirBits) {
           std::string(" t = threadIdx.x;\ns[t] = in[t] / 64;\n__syncthreads();\nfor (int d = "),
           header,
           pick({" s[t] += s[t + d];", " s[t] = s[t + d] - s[t];", " s[t] = max(s[t], s[d + t]);",
+                " s[t] = s[t] > s[t + d] ? s[t] : s[t + d];",
                 " { if (s[t] > s[t + d]) s[t] = s[t + d]; }"}),
           std::string(" __syncthreads(); }\n"),
           pick({"out[t] = s[t];}\n", "if (!t) *out = s[0] + s[3] + 0.5f;}\n"})})

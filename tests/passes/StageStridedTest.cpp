@@ -31,6 +31,18 @@ __global__ void pairs(const float *in, float *out, int rows, int cols) {
   if (a < rows && b < rows)
     for (int k = 0; cols > k; ++k) out[b * 64 + a] += in[a * cols + k] * in[b * cols + k];
 }
+__device__ int globalRow() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ int at(int row, int col, int cols) { return row * cols + col; }
+__global__ void helpers(const float *in, float *out, int cols) {
+  const int row = globalRow();
+  float top = 0;
+  for (int k = 0; k != cols; ++k) top = in[at(row, k, cols)] > top ? in[at(row, k, cols)] : top;
+  out[row] = top;
+}
+__global__ void moved(const float *in, float *out, int cols) {
+  in += threadIdx.x * cols;
+  for (int k = 0; k < cols; ++k) out[threadIdx.x] -= in[k];
+}
 __global__ void sparse(const float *in, const int *starts, float *out) {
   const int row = threadIdx.x, first = starts[row] + 2000, last = first + row % 3 * 40;
   for (int k = first; k < last; ++k) out[row] = out[row] * 0.5f + in[k];
@@ -43,8 +55,10 @@ __global__ void sparse(const float *in, const int *starts, float *out) {
       local<<<1, threads * argc>>>(in, out, 333, cols); show();
     }
   pairs<<<10, dim3(48, 4)>>>(in, out, 40, 45); show();
+  helpers<<<2, 80>>>(in, out, 50); show();
+  moved<<<1, 64>>>(in, out, 41); show();
   sparse<<<1, 128>>>(in, ints, out); show();)"),
-                   {"hoisted", "local", "pairs", "sparse"});
+                   {"hoisted", "local", "pairs", "helpers", "moved", "sparse"});
 }
 
 TEST(RowWalks, DeclinesNearMisses) {
@@ -58,6 +72,8 @@ __global__ void guarded(ARGS) { for (int j = 0; j < 64; ++j) if (j < n) *out += 
 __global__ void syncs(ARGS) { for (int j = 0; j < n; ++j) { *out += in[threadIdx.x * n + j]; __syncthreads(); } }
 __global__ void shrinks(ARGS, int m) { for (int j = 0; j < m; ++j) m -= in[threadIdx.x * n + j]; }
 __global__ void full(ARGS) { __shared__ float big[12000]; for (int j = 0; j < n; ++j) big[0] += in[threadIdx.x * n + j]; }
+__device__ float next(const float &value) { return (&value)[1]; }
+__global__ void lends(ARGS) { for (int j = 0; j < n; ++j) *out += next(in[threadIdx.x * n + j]); }
 __global__ void coalesced(ARGS) { for (int j = 0; j < n; ++j) *out += in[j * n + threadIdx.x]; }
 __global__ void narrow(ARGS) { for (int j = 0; j < n; ++j) *out += in[threadIdx.x * 3 + j]; }
 __global__ void skips(ARGS) { for (int j = 0; j < n; j += 2) *out += in[threadIdx.x * n + j]; }
@@ -71,7 +87,7 @@ __global__ void wraps(ARGS) { for (int j = 0; j < n; ++j) *out += in[threadIdx.x
   EXPECT_THAT(kernels["syncs"], IsDeclined("communicates"));
   EXPECT_THAT(kernels["shrinks"], IsDeclined("bound can change"));
   EXPECT_THAT(kernels["full"], IsDeclined("does not fit"));
-  for (const char *name : {"coalesced", "narrow", "skips", "drifts", "wraps"})
+  for (const char *name : {"lends", "coalesced", "narrow", "skips", "drifts", "wraps"})
     EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
 }
 
@@ -82,6 +98,7 @@ TEST(RowWalks, ProvesPointersApartOnlyFromTheirAllocations) {
 __global__ void apart(const float *in, float *out, int n) { for (int j = 0; j < n; ++j) out[threadIdx.x] += in[threadIdx.x * n + j]; }
 __global__ void offset(const float *in, float *out, int n) { WALK; }
 __global__ void copied(const float *in, float *out, int n) { WALK; }
+extern "C" __global__ void byName(const float *in, float *out, int n) { WALK; }
 static void run(float *from, float *to) { apart<<<1, 64>>>(from + 1, to, 9); }
 int main(int argc, char **) {
   float *a, *b = nullptr;
@@ -94,7 +111,32 @@ int main(int argc, char **) {
 })");
   EXPECT_THAT(kernels["apart"], Becomes("stageRow(inTile, &in[threadIdx.x * n + j], count)"));
   EXPECT_THAT(kernels["offset"], IsDeclined("may change"));
+  EXPECT_THAT(kernels["byName"], IsDeclined("may change"));
   EXPECT_THAT(kernels["copied"], IsDeclined("may change"));
+}
+
+TEST(RowWalks, RecursionAndLongChainsOfLocalsAreAnalysed) {
+  std::string chain = "const unsigned h0 = threadIdx.x;";
+  std::string calls = "0";
+  for (int link = 1; link < 60; ++link) {
+    const std::string before = "h" + std::to_string(link - 1);
+    chain.append("const unsigned h" + std::to_string(link) + " = ")
+        .append(before)
+        .append(" * ")
+        .append(before)
+        .append(" + (")
+        .append(before)
+        .append(" >> 7);");
+    calls += " + tree(p, depth - 1)";
+  }
+  auto kernels = runPass(
+      "stage-strided",
+      "__device__ float tree(const float *p, int depth) { return depth ? " + calls +
+          " : *p; }\n"
+          "__global__ void k(const float *__restrict__ in, float *__restrict__ out, int n) {" +
+          chain +
+          "for (int j = 0; j < n; ++j) out[h59] += tree(in, 3) * in[threadIdx.x * n + j]; }");
+  EXPECT_THAT(kernels["k"], IsDeclined("unknown functions"));
 }
 
 TEST(Transposes, LoadsAndStoresGiveTheSameAtRaggedSizes) {
@@ -143,12 +185,25 @@ __global__ void dataGuard(ARGS) { if (in[threadIdx.y * n + threadIdx.x] > 0) out
 __global__ void elseBranch(ARGS) { if (threadIdx.x > n) *in = 0; else out[threadIdx.x * n + threadIdx.y] = 1; }
 __global__ void readsBack(ARGS) { if (threadIdx.x < n) { out[threadIdx.x * n + threadIdx.y] = 1; in[threadIdx.y * n + threadIdx.x]++; } }
 __global__ void storesFirst(ARGS) { out[threadIdx.y * n + threadIdx.x] = 1; out[n] = in[threadIdx.x * n + threadIdx.y]; }
+#define ADD(to, value) to = to + (value)
+__global__ void repeated(ARGS) { ADD(out[threadIdx.x * n + threadIdx.y], 1); }
+__device__ int lane() { uint3 thread = threadIdx; return thread.x; }
+__device__ int row() { return threadIdx.y; }
+__global__ void hiddenGuard(ARGS) { if (lane() < 5) { out[threadIdx.x * n + threadIdx.y] = 1; } }
+__global__ void hiddenIndex(ARGS) { out[threadIdx.x * n + row()] = 1; }
+__global__ void unknownStore(ARGS) { memset(in, 0, n); out[n] = in[threadIdx.x * n + threadIdx.y]; }
+__global__ void shadowed(ARGS) { const int x = threadIdx.x + n; for (int n = 0; n < 2; ++n) { out[x * 99 + threadIdx.y] = n; } }
 __global__ void deepReturn(ARGS) { if (n) { if (threadIdx.x > n) return; } out[threadIdx.x * n + threadIdx.y] = 1; }
 )");
   EXPECT_THAT(kernels["dataGuard"], IsDeclined("cannot compute"));
   EXPECT_THAT(kernels["elseBranch"], IsDeclined("cannot repeat"));
   EXPECT_THAT(kernels["readsBack"], IsDeclined("later access"));
   EXPECT_THAT(kernels["storesFirst"], IsDeclined("earlier store"));
+  EXPECT_THAT(kernels["repeated"], IsDeclined("in several ways"));
+  EXPECT_THAT(kernels["hiddenGuard"], IsDeclined("cannot compute"));
+  EXPECT_THAT(kernels["hiddenIndex"], IsDeclined("reads threadIdx"));
+  EXPECT_THAT(kernels["unknownStore"], IsDeclined("earlier store"));
+  EXPECT_THAT(kernels["shadowed"], IsDeclined("means something else"));
   EXPECT_THAT(kernels["deepReturn"], IsDeclined("threads return"));
 }
 
