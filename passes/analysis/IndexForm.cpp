@@ -122,7 +122,9 @@ private:
 IndexForm::IndexForm(std::int64_t constant) { add({}, constant); }
 
 void IndexForm::add(const std::multiset<Atom> &factors, std::uint64_t times) {
-  if ((terms_[factors] += times) == 0)
+  std::uint64_t &coefficient = terms_[factors];
+  coefficient += times;
+  if (coefficient == 0)
     terms_.erase(factors);
 }
 

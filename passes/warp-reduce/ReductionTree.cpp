@@ -279,15 +279,16 @@ std::optional<ReductionTree> matchTree(const KernelFacts &facts, const ForStmt *
 bool onlyFirstWarpGoesOn(const KernelFacts &facts, const ReductionTree &tree) {
   const std::vector<const Stmt *> statements = statementsOf(facts.body.root());
   const auto position = llvm::find(statements, facts.body.withPragma(tree.loop));
+  const auto admitsLaterWarp = [&](const Expr *condition) {
+    for (const std::int64_t size : kBlockSizes)
+      for (std::int64_t thread = 32; thread < size; ++thread)
+        if (Evaluator(facts.body, thread, size).evaluate(condition))
+          return true;
+    return false;
+  };
   const auto excludesLaterWarps = [&](const Expr *condition) {
     return facts.body.isArithmetic(condition) && !isConfigurable(facts.unit, condition) &&
-           ifProved([&] {
-             for (const std::int64_t size : kBlockSizes)
-               for (std::int64_t thread = 32; thread < size; ++thread)
-                 if (Evaluator(facts.body, thread, size).evaluate(condition))
-                   return false;
-             return true;
-           }).value_or(false);
+           !ifProved([&] { return admitsLaterWarp(condition); }).value_or(true);
   };
   return position != statements.end() &&
          std::all_of(position + 1, statements.end(), [&](const Stmt *stmt) {
