@@ -14,7 +14,8 @@ std::span<const Pass> allPasses() {
            proposeStageStrided},
       Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
            proposeWarpReduce},
-      Pass{"unroll-cap", "no #pragma unroll found", Aim::Resources, proposeUnrollCap},
+      Pass{"unroll-cap", "no #pragma unroll that a cap would lower", Aim::Resources,
+           proposeUnrollCap},
       Pass{"launch-bounds", "no bound applies", Aim::Resources, proposeLaunchBounds},
   };
   return kPasses;

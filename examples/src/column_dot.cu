@@ -1,5 +1,5 @@
-// Takes the dot product of each column of a tall matrix with a vector. The few blocks leave most
-// registers idle, yet without launch bounds the compiler saves them, and so keeps few loads in flight.
+// Takes the dot product of each column of a matrix with a vector. The few blocks leave most registers
+// idle, yet without launch bounds the compiler saves them, and so keeps few loads in flight.
 #include "common.h"
 
 #define BLOCK 256

@@ -78,8 +78,9 @@ std::optional<Request> requestOf(const Body &body, const AttributedStmt *attribu
   const auto counted = countedLoop(body, loop);
   const auto trips = counted ? tripCount(body, *counted) : std::nullopt;
   const auto asked = constantOf(hint->getValue(), body.context());
-  body.unit().require(trips || asked, loop,
-                      "the loop's length is not constant, so it is not unrolled fully");
+  // A loop of unknown length is not unrolled fully, whatever it asks for.
+  if (!trips && !asked)
+    return std::nullopt;
   const std::int64_t factor = std::min(trips.value_or(kMostTrips), asked.value_or(kMostTrips));
   if (factor <= 1)
     return std::nullopt;
