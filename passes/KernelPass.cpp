@@ -6,8 +6,6 @@
 namespace cuopt {
 namespace {
 
-constexpr std::int64_t kSharedLimit = std::int64_t{48} * 1024;
-
 /// Adds up the __shared__ variables that a function and its callees name.
 struct SharedUse {
   void add(const Unit &unit, const Stmt *body) {

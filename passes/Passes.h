@@ -58,6 +58,9 @@ std::vector<KernelInfo> describeKernels(const Program &program);
 /// The program's __device__ variables, by symbol.
 std::map<std::string, BufferInfo> describeVariables(const Program &program);
 
+/// The shared memory, static and dynamic, that a block may use without opting in to more.
+inline constexpr std::int64_t kSharedLimit = std::int64_t{48} * 1024;
+
 struct PassOptions {
   /// The kernels that may be edited.
   std::set<KernelId> kernels;

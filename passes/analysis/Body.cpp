@@ -48,6 +48,10 @@ bool Body::isWithin(const Stmt *stmt, const Stmt *outer) const {
   return stmt != nullptr;
 }
 
+bool Body::isInLambda(const Stmt *stmt) const {
+  return llvm::any_of(ancestors(stmt), llvm::IsaPred<LambdaExpr>);
+}
+
 bool Body::precedes(const Stmt *first, const Stmt *second) const {
   return order_.at(first) < order_.at(second);
 }
@@ -101,8 +105,7 @@ const std::vector<Usage> &Body::changes(const VarDecl *variable) const {
 
 bool Body::escapes(const VarDecl *variable) const {
   return llvm::any_of(changes(variable), [&](const Usage &use) {
-    const bool inLambda = llvm::any_of(ancestors(use.whole), llvm::IsaPred<LambdaExpr>);
-    return use.kind == Usage::Address || inLambda ||
+    return use.kind == Usage::Address || isInLambda(use.whole) ||
            (use.kind == Usage::Lent && !isa_and_nonnull<CallExpr, MemberExpr>(use.user));
   });
 }

@@ -20,6 +20,7 @@ public:
   /// From the parent outwards.
   std::vector<const Stmt *> ancestors(const Stmt *stmt) const;
   bool isWithin(const Stmt *stmt, const Stmt *outer) const;
+  bool isInLambda(const Stmt *stmt) const;
   /// Whether `first` starts before `second` in the text.
   bool precedes(const Stmt *first, const Stmt *second) const;
   /// Whether a thread can execute `later` after it has executed `earlier`.

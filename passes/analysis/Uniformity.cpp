@@ -115,8 +115,7 @@ bool Uniformity::isUnderUniformControl(const Stmt *stmt) const {
 std::vector<const ReturnStmt *> Uniformity::divergentReturnsBefore(const Stmt *stmt) const {
   std::vector<const ReturnStmt *> returns = findAll<ReturnStmt>(body_.root());
   std::erase_if(returns, [&](const ReturnStmt *exit) {
-    return !body_.mayFollow(stmt, exit) || isUnderUniformControl(exit) ||
-           llvm::any_of(body_.ancestors(exit), llvm::IsaPred<LambdaExpr>);
+    return !body_.mayFollow(stmt, exit) || isUnderUniformControl(exit) || body_.isInLambda(exit);
   });
   return returns;
 }

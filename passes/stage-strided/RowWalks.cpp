@@ -346,8 +346,7 @@ std::vector<RowWalk> findWalks(const KernelFacts &facts, Proposal &proposal) {
   // Inner loops first: a tile cannot serve two loops that run inside each other.
   for (const ForStmt *loop : llvm::reverse(loops)) {
     const auto counted = countedLoop(facts.body, loop);
-    if (!counted || llvm::any_of(facts.body.ancestors(loop), llvm::IsaPred<LambdaExpr>) ||
-        llvm::any_of(walks, [&](const RowWalk &inner) {
+    if (!counted || facts.body.isInLambda(loop) || llvm::any_of(walks, [&](const RowWalk &inner) {
           return facts.body.isWithin(inner.counted.loop, loop);
         }))
       continue;

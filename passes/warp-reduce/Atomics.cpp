@@ -212,8 +212,7 @@ std::optional<ContendedAtomic> matchAtomic(const KernelFacts &facts, const Acces
   facts.body.requireOwnText({call});
   unit.require(facts.body.isStatement(call), call, "the atomic's result is used");
   unit.require(typeOf(atomic)->isArithmeticType(), call, "only arithmetic types can be shuffled");
-  unit.require(llvm::none_of(facts.body.ancestors(call), llvm::IsaPred<LambdaExpr>), call,
-               "the atomic is inside a lambda");
+  unit.require(!facts.body.isInLambda(call), call, "the atomic is inside a lambda");
   unit.require(operation->identity < AtomicOperation::Highest ||
                    !(facts.program.mayBeMacro("min") || facts.program.mayBeMacro("max")),
                call, "min or max is a macro here");

@@ -7,7 +7,6 @@ namespace cuopt {
 namespace {
 
 constexpr std::int64_t kUsualBlock = 256;
-constexpr int kSharedLimit = 48 * 1024;
 
 std::optional<std::string> regressionOf(const InstanceInfo &instance, const Resources &before,
                                         const Resources &after, bool isDebugBuild) {

@@ -49,15 +49,21 @@ Target chooseTarget(const Project &project, const Options &options) {
   return target;
 }
 
+void requireCompiles(const Project &project, Builder &builder, std::size_t command) {
+  if (const auto &error = builder.compile(command, {}).error)
+    throw UserError(displayPath(project.commands[command].source) +
+                    " does not compile; fix it, or give the flags it needs with -p or after --\n" +
+                    *error);
+}
+
 class Search {
 public:
   Search(const Project &project, const Options &options)
       : project_(project), options_(options), target_(chooseTarget(project, options)),
         workspace_(project, target_.arch,
                    [&](std::size_t command) {
-                     return Builder(project, scratch_, target_.arch, project.reach)
-                         .compile(command, {})
-                         .error;
+                     Builder builder(project, scratch_, target_.arch, project.reach);
+                     requireCompiles(project, builder, command);
                    }),
         builder_(project, scratch_, target_.arch, workspace_.filesByCommand()),
         meter_(project, workspace_, builder_, target_.arch) {}
@@ -78,11 +84,8 @@ private:
     progress("Building the original");
     meter_.precompile({{}}, false);
     for (const std::size_t command : project_.related)
-      if (const auto &error = builder_.compile(command, {}).error;
-          error && project_.readsGivenFile(command))
-        throw UserError(
-            displayPath(project_.commands[command].source) +
-            " does not compile; fix it, or give the flags it needs with -p or after --\n" + *error);
+      if (project_.readsGivenFile(command))
+        requireCompiles(project_, builder_, command);
     for (const KernelInfo &kernel : workspace_.kernels()) {
       if (!workspace_.isRequested(kernel))
         continue;

@@ -8,7 +8,7 @@
 namespace cuopt {
 
 Workspace::Workspace(const Project &project, int arch,
-                     const std::function<std::optional<std::string>(std::size_t)> &compilerError)
+                     const std::function<void(std::size_t)> &requireCompiles)
     : project_(project), arch_(arch) {
   std::vector<std::size_t> cuda;
   llvm::copy_if(project.related, std::back_inserter(cuda),
@@ -32,11 +32,8 @@ Workspace::Workspace(const Project &project, int arch,
       warn(source + " cannot be analysed, so what it mentions stays as it is: " +
            firstError(result.diagnostics));
       surroundings_.frozenFiles.insert(project.reach[index].begin(), project.reach[index].end());
-    } else if (const auto error = compilerError(index)) {
-      throw UserError(
-          source + " does not compile; fix it, or give the flags it needs with -p or after --\n" +
-          *error);
     } else {
+      requireCompiles(index);
       throw UserError(source +
                       " compiles with nvcc, but Clang cannot analyse it; leave it out, or "
                       "guard the code below with #ifndef __clang__\n" +

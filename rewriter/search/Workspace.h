@@ -8,10 +8,10 @@ namespace cuopt {
 /// The project's CUDA sources as parsed, with the edits accepted so far.
 class Workspace {
 public:
-  /// Throws UserError if a given source cannot be parsed. `compilerError` tells why nvcc rejects
-  /// a command too, if it does.
+  /// Throws UserError if a given source cannot be parsed. It first calls `requireCompiles` with
+  /// that command, since nvcc's own error is the one that the user knows.
   Workspace(const Project &project, int arch,
-            const std::function<std::optional<std::string>(std::size_t)> &compilerError);
+            const std::function<void(std::size_t)> &requireCompiles);
 
   const Program &program() const { return *program_; }
   const std::vector<KernelInfo> &kernels() const { return kernels_; }

@@ -57,10 +57,6 @@ Recorder::Recorder(DeviceMemory &memory) : memory_(memory) {
   }
 }
 
-void Recorder::device(const std::string &name) {
-  write(line({{"event", "device"}, {"name", name}}));
-}
-
 void Recorder::allocated(Address address, std::size_t size, bool hostVisible) {
   track(address, size, hostVisible, {});
 }

@@ -34,8 +34,6 @@ public:
   /// Records into the folder that kFolderVariable names, or nowhere if it is unset.
   explicit Recorder(DeviceMemory &memory);
 
-  void device(const std::string &name);
-
   /// Callers zero new device memory, so that bytes which nothing writes compare equal.
   /// `hostVisible` memory (pinned, mapped or managed) reaches the host without a copy.
   void allocated(Address address, std::size_t size, bool hostVisible);

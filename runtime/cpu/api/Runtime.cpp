@@ -112,7 +112,6 @@ std::uint64_t RegisteredKernel::threadLimit() {
 Runtime::Runtime() {
   const char *order = std::getenv(trace::kOrderVariable);
   reverse_ = order && std::string_view(order) == "reverse";
-  recorder_.device("CPU");
 }
 
 Runtime &Runtime::instance() {
