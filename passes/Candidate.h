@@ -51,6 +51,11 @@ struct LaunchShape {
   std::array<std::uint32_t, 3> grid{1, 1, 1};
   std::array<std::uint32_t, 3> block{1, 1, 1};
   std::uint64_t dynamicShared = 0;
+  /// The values of the parameters that edits appended to the kernel's own, each an integer of
+  /// its parameter's size.
+  std::vector<std::uint64_t> addedArguments;
+
+  bool operator==(const LaunchShape &) const = default;
 };
 
 enum class FloatOrder {

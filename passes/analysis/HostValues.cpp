@@ -242,14 +242,17 @@ bool isConfigurable(const Unit &unit, const Expr *constant, Setting setting) {
   return found || (any && unit.hasDirectiveWithin(constant->getSourceRange()));
 }
 
+Values launchExtent(const Program &program, const Launch &launch, unsigned argument,
+                    unsigned axis) {
+  return Resolver(program, argument == 0 ? "the grid size" : "the block size")
+      .resolve(launch.with(launch.node->getConfig()->getArg(argument)), axis);
+}
+
 std::vector<BlockShape> blockShapes(const Program &program, const Instance &instance) {
   std::vector<BlockShape> shapes;
-  for (const Launch &launch : program.launches(instance)) {
-    Resolver resolver(program, "the block size");
-    const Located<Expr> block = launch.with(launch.node->getConfig()->getArg(1));
-    shapes.push_back(
-        {resolver.resolve(block, 0), resolver.resolve(block, 1), resolver.resolve(block, 2)});
-  }
+  for (const Launch &launch : program.launches(instance))
+    shapes.push_back({launchExtent(program, launch, 1, 0), launchExtent(program, launch, 1, 1),
+                      launchExtent(program, launch, 1, 2)});
   return shapes;
 }
 

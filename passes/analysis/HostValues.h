@@ -36,6 +36,8 @@ bool isConfigurable(const Unit &unit, const Expr *constant, Setting setting = Se
 
 /// The block of each launch. Declines unless every launch and its size are known.
 std::vector<BlockShape> blockShapes(const Program &program, const Instance &instance);
+/// One axis of a launch's grid (argument 0) or block (argument 1). Declines if it is not known.
+Values launchExtent(const Program &program, const Launch &launch, unsigned argument, unsigned axis);
 std::int64_t maxThreads(const Program &program, const Instance &instance);
 std::int64_t maxDynamicShared(const Program &program, const Instance &instance);
 
