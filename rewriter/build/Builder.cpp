@@ -26,6 +26,14 @@ std::optional<std::string> bypassedFile(const fs::path &dependencies, const Over
   return std::nullopt;
 }
 
+std::set<std::string> signaturesIn(const ResourceTable &table) {
+  std::set<std::string> signatures;
+  for (const auto &[arch, kernels] : table)
+    for (const auto &[signature, resources] : kernels)
+      signatures.insert(signature);
+  return signatures;
+}
+
 bool isCudaRuntime(llvm::StringRef flag) {
   return flag.starts_with("-l") && (flag.contains("cudart") || flag.contains("cudadevrt"));
 }
@@ -70,7 +78,7 @@ const Builder::Object &Builder::compile(std::size_t command, const Overlay &chan
   return object.get();
 }
 
-Builder::Object Builder::compileNow(std::size_t index, const Overlay &changes, For whom) const {
+Builder::Object Builder::compileNow(std::size_t index, const Overlay &changes, For whom) {
   const CompileCommand &command = project_.commands[index];
   const fs::path folder = scratch_.newFolder("compile");
   const Mirror mirror(folder / "tree", changes, files_[index]);
@@ -99,9 +107,22 @@ Builder::Object Builder::compileNow(std::size_t index, const Overlay &changes, F
   else if (const auto file = bypassedFile(folder / "dependencies", changes, command.directory))
     object.error =
         "error: " + *file + " is included by its absolute path, so a changed copy cannot be built";
-  object.resources = parsePtxasLog(finished.output);
+  const ResourceTable table = parsePtxasLog(finished.output);
+  object.renaming =
+      matchKernels(signaturesIn(changes.empty() ? table : compile(index, {}, whom).resources),
+                   signaturesIn(table));
+  for (const auto &[arch, kernels] : table)
+    for (const auto &[signature, resources] : kernels)
+      object.resources[arch][object.renaming.at(signature)] = resources;
   fs::remove_all(folder / "tree");
   return object;
+}
+
+Renaming Builder::renaming(const Executable &executable, const Overlay &changes) {
+  Renaming all;
+  for (const std::size_t unit : executable.units())
+    all.merge(Renaming(compile(unit, changes).renaming));
+  return all;
 }
 
 fs::path Builder::link(const Executable &executable, const Overlay &changes, Device device) {

@@ -23,7 +23,9 @@ class Builder {
 public:
   struct Object {
     fs::path file;
+    /// Kernels go by the signature that they have in the original.
     ResourceTable resources;
+    Renaming renaming;
     /// The compiler's output, if it failed.
     std::optional<std::string> error;
   };
@@ -38,11 +40,12 @@ public:
   const Object &compile(std::size_t command, const Overlay &changes, For whom = For::Target);
   /// Throws BuildError.
   fs::path link(const Executable &executable, const Overlay &changes, Device device);
+  Renaming renaming(const Executable &executable, const Overlay &changes);
 
 private:
   using Key = std::tuple<std::size_t, Overlay, For>;
 
-  Object compileNow(std::size_t index, const Overlay &changes, For whom) const;
+  Object compileNow(std::size_t index, const Overlay &changes, For whom);
   Words targetFlags() const;
   Finished runTool(const Words &words, const fs::path &directory, const fs::path &folder) const;
 

@@ -1,14 +1,9 @@
 #include "rewriter/build/Resources.h"
 
-#include "rewriter/support/Text.h"
-
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/Support/MathExtras.h>
 
 #include <cuda_occupancy.h>
-
-#include <regex>
 
 namespace cuopt {
 namespace {
@@ -50,39 +45,6 @@ ResourceTable parsePtxasLog(std::string_view log) {
     }
   }
   return table;
-}
-
-std::string signatureOf(const std::string &symbol) {
-  // With -rdc an internal symbol becomes __nv_static_<length>_<module of that length>_<symbol>.
-  StringRef rest = symbol;
-  std::size_t length = 0;
-  if (rest.consume_front("__nv_static_") && !rest.consumeInteger(10, length))
-    rest = rest.substr(length + 2);
-  static const std::regex module("_INTERNAL_[A-Za-z0-9_]*::");
-  const std::string plain = std::regex_replace(llvm::demangle(rest.str()), module, "");
-  StringRef text = plain;
-  text.consume_front("void ");
-  return replaceAll(text.str(), " restrict", "");
-}
-
-std::string nameIn(const std::string &signature) {
-  int depth = 0;
-  for (std::size_t at = signature.size(); at-- > 0;) {
-    depth += (signature[at] == ')') - (signature[at] == '(');
-    if (depth == 0)
-      return signature[at] == '(' ? signature.substr(0, at) : signature;
-  }
-  return signature;
-}
-
-const std::pair<const std::string, Resources> *
-findKernel(const std::map<std::string, Resources> &kernels, const std::string &signature) {
-  if (const auto exact = kernels.find(signature); exact != kernels.end())
-    return &*exact;
-  const auto isNamesake = [&](const auto &entry) {
-    return nameIn(entry.first) == nameIn(signature);
-  };
-  return llvm::count_if(kernels, isNamesake) == 1 ? &*llvm::find_if(kernels, isNamesake) : nullptr;
 }
 
 MultiprocessorLimits limitsOf(int arch) {

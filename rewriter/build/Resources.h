@@ -1,6 +1,8 @@
 // What ptxas reports, and what follows from it.
 #pragma once
 
+#include "rewriter/build/Signatures.h"
+
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -24,17 +26,6 @@ using ResourceTable = std::map<int, std::map<std::string, Resources>>;
 
 /// Reads the output of `ptxas -v`.
 ResourceTable parsePtxasLog(std::string_view log);
-
-/// A symbol as `name<arguments>(parameters)`. nvcc makes the symbols of internal kernels depend on
-/// the file's path, and Clang does not; their signatures are equal.
-std::string signatureOf(const std::string &symbol);
-
-/// A signature without its parameters.
-std::string nameIn(const std::string &signature);
-
-/// The entry with this signature, or else the only one with its name; null if there is none.
-const std::pair<const std::string, Resources> *
-findKernel(const std::map<std::string, Resources> &kernels, const std::string &signature);
 
 struct MultiprocessorLimits {
   int threads = 0;

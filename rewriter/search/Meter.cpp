@@ -8,6 +8,11 @@ namespace {
 
 constexpr std::int64_t kUsualBlock = 256;
 
+const Resources *findKernel(const ResourceTable &table, int arch, const std::string &signature) {
+  return table.contains(arch) && table.at(arch).contains(signature) ? &table.at(arch).at(signature)
+                                                                    : nullptr;
+}
+
 std::optional<std::string> regressionOf(const InstanceInfo &instance, const Resources &before,
                                         const Resources &after, bool isDebugBuild) {
   // A debug build keeps every variable on the stack.
@@ -65,11 +70,9 @@ std::optional<std::string> Meter::compileError(const Overlay &version, bool forO
 
 // The two compilers can mangle a dependent parameter type differently, and nvcc's counts.
 std::string Meter::signature(const InstanceInfo &instance) const {
-  std::string own = signatureOf(instance.symbol);
-  const ResourceTable &table =
-      builder_.compile(workspace_.commandOf(instance.unit), workspace_.changes()).resources;
-  const auto *entry = table.contains(arch_) ? findKernel(table.at(arch_), own) : nullptr;
-  return entry ? entry->first : own;
+  return renamed(
+      builder_.compile(workspace_.commandOf(instance.unit), workspace_.changes()).renaming,
+      signatureOf(instance.symbol));
 }
 
 std::optional<Footprint> Meter::footprint(const KernelInfo &kernel, const Overlay &version) const {
@@ -77,11 +80,9 @@ std::optional<Footprint> Meter::footprint(const KernelInfo &kernel, const Overla
   for (const InstanceInfo &instance : kernel.instances) {
     const ResourceTable &table =
         builder_.compile(workspace_.commandOf(instance.unit), version).resources;
-    const auto *entry =
-        table.contains(arch_) ? findKernel(table.at(arch_), signature(instance)) : nullptr;
-    if (!entry)
+    const Resources *found = findKernel(table, arch_, signature(instance));
+    if (!found)
       continue;
-    const Resources *found = &entry->second;
     const std::int64_t threads = instance.maxThreads.value_or(0);
     worst = worst.value_or(Footprint{{}, 1});
     Resources &most = worst->resources;
@@ -97,18 +98,30 @@ std::optional<Footprint> Meter::footprint(const KernelInfo &kernel, const Overla
 
 std::optional<std::string> Meter::regression(const KernelInfo &kernel, const Overlay &version,
                                              bool forOwnerToo) const {
-  for (const InstanceInfo &instance : kernel.instances) {
+  const auto reason = regression(kernel, kernel, version, forOwnerToo);
+  if (!reason)
+    return std::nullopt;
+  // The edit may launch the kernel with a smaller block.
+  Workspace edited = workspace_;
+  return edited.accept(version)
+             ? reason
+             : regression(kernel, edited.kernel(kernel.id), version, forOwnerToo);
+}
+
+std::optional<std::string> Meter::regression(const KernelInfo &kernel, const KernelInfo &edited,
+                                             const Overlay &version, bool forOwnerToo) const {
+  for (const auto &[instance, now] : llvm::zip(kernel.instances, edited.instances)) {
     const std::size_t command = workspace_.commandOf(instance.unit);
     for (const Builder::For whom : audiences(command, forOwnerToo)) {
       const ResourceTable &changed = builder_.compile(command, version, whom).resources;
-      for (const auto &[arch, kernels] :
-           builder_.compile(command, workspace_.changes(), whom).resources) {
-        const auto *before = findKernel(kernels, signature(instance));
-        const auto *after =
-            changed.contains(arch) ? findKernel(changed.at(arch), signature(instance)) : nullptr;
+      const ResourceTable &accepted =
+          builder_.compile(command, workspace_.changes(), whom).resources;
+      for (const int arch : llvm::make_first_range(accepted)) {
+        const Resources *before = findKernel(accepted, arch, signature(instance));
+        const Resources *after = findKernel(changed, arch, signature(instance));
         if (!before)
           continue;
-        if (const auto reason = after ? regressionOf(instance, before->second, after->second,
+        if (const auto reason = after ? regressionOf(now, *before, *after,
                                                      project_.commands[command].debugsDevice())
                                       : "ptxas no longer reports the kernel")
           return llvm::formatv("{0} on sm_{1}", *reason, arch);
@@ -135,19 +148,12 @@ std::set<std::string> Meter::signatures(const KernelInfo &kernel,
   return signatures(linked);
 }
 
-// An edit can change a kernel's parameters, so a kernel with no overloads goes by its name.
 Meter::Selector Meter::only(const KernelInfo &kernel) const {
   std::map<const Executable *, std::set<std::string>> byProgram;
   for (const Executable &executable : project_.executables)
     byProgram[&executable] = signatures(kernel, executable);
-  const bool overloaded = llvm::any_of(workspace_.kernels(), [&](const KernelInfo &other) {
-    return other.id != kernel.id && other.id.name == kernel.id.name &&
-           other.id.file == kernel.id.file;
-  });
-  return [byProgram, overloaded](const Executable &executable, const std::string &signature) {
-    return llvm::any_of(byProgram.at(&executable), [&](const std::string &own) {
-      return overloaded ? own == signature : nameIn(own) == nameIn(signature);
-    });
+  return [byProgram](const Executable &executable, const std::string &signature) {
+    return byProgram.at(&executable).contains(signature);
   };
 }
 

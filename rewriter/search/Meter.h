@@ -46,6 +46,8 @@ public:
   Selector only(const KernelInfo &kernel) const;
 
 private:
+  std::optional<std::string> regression(const KernelInfo &kernel, const KernelInfo &edited,
+                                        const Overlay &version, bool forOwnerToo) const;
   std::vector<Builder::For> audiences(std::size_t command, bool forOwnerToo) const;
   std::string signature(const InstanceInfo &instance) const;
 

@@ -31,10 +31,6 @@ std::optional<std::string> Workload::problem() const {
 
 std::vector<std::vector<Workload>> Runner::run(const std::vector<Job> &jobs,
                                                const std::vector<Overlay> &versions, int times) {
-  struct Linked {
-    fs::path program;
-    std::optional<std::string> error;
-  };
   std::map<std::pair<const Overlay *, const Executable *>, Linked> programs;
   for (const Overlay &version : versions)
     for (const Job &job : jobs)
@@ -43,6 +39,7 @@ std::vector<std::vector<Workload>> Runner::run(const std::vector<Job> &jobs,
     auto &[key, linked] = *std::next(programs.begin(), static_cast<std::ptrdiff_t>(index));
     try {
       linked.program = builder_.link(*key.second, *key.first, device_);
+      linked.renaming = builder_.renaming(*key.second, *key.first);
     } catch (const BuildError &error) {
       linked.error = error.what();
     }
@@ -55,7 +52,7 @@ std::vector<std::vector<Workload>> Runner::run(const std::vector<Job> &jobs,
         if (count == 0)
           workloads.push_back({job, {}, linked.error});
         if (!linked.error && llvm::none_of(workloads.back().runs, std::mem_fn(&Trace::timedOut)))
-          addRun(workloads.back(), linked.program);
+          addRun(workloads.back(), linked);
       }
   for (const Linked &linked : llvm::make_second_range(programs))
     if (!linked.error)
@@ -63,7 +60,7 @@ std::vector<std::vector<Workload>> Runner::run(const std::vector<Job> &jobs,
   return results;
 }
 
-void Runner::addRun(Workload &workload, const fs::path &program) {
+void Runner::addRun(Workload &workload, const Linked &program) {
   const bool reversed = device_ == Device::Cpu && workload.runs.size() % 2 == 1;
   Trace trace = runOnce(program, *workload.job.arguments, reversed);
   // Blocks that wait for earlier ones, as in a device-wide scan, cannot run in reverse.
@@ -72,11 +69,11 @@ void Runner::addRun(Workload &workload, const fs::path &program) {
   workload.runs.push_back(std::move(trace));
 }
 
-Trace Runner::runOnce(const fs::path &program, const Words &arguments, bool reversed) {
+Trace Runner::runOnce(const Linked &program, const Words &arguments, bool reversed) {
   const fs::path folder = scratch_.newFolder("trace");
   Words libraries{supportFolder()};
   llvm::append_range(libraries, project_.toolkit.libraryFolders);
-  Command command{{program},
+  Command command{{program.program},
                   folder_.fresh(),
                   {{trace::kFolderVariable, folder},
                    {trace::kOrderVariable, reversed ? "reverse" : "forward"},
@@ -89,7 +86,7 @@ Trace Runner::runOnce(const fs::path &program, const Words &arguments, bool reve
   if (device_ == Device::Gpu)
     command.environment["CUDA_INJECTION64_PATH"] = supportFolder() / "libcuopt_gpu.so";
   llvm::append_range(command.words, arguments);
-  Trace trace = readTrace(folder, cuopt::run(command));
+  Trace trace = readTrace(folder, cuopt::run(command), program.renaming);
   fs::remove_all(folder);
   return trace;
 }

@@ -38,8 +38,14 @@ public:
                                          const std::vector<Overlay> &versions, int times);
 
 private:
-  void addRun(Workload &workload, const fs::path &program);
-  Trace runOnce(const fs::path &program, const Words &arguments, bool reversed);
+  struct Linked {
+    fs::path program;
+    Renaming renaming;
+    std::optional<std::string> error;
+  };
+
+  void addRun(Workload &workload, const Linked &program);
+  Trace runOnce(const Linked &program, const Words &arguments, bool reversed);
 
   const Project &project_;
   const Options &options_;

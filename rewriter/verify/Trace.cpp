@@ -1,6 +1,5 @@
 #include "rewriter/verify/Trace.h"
 
-#include "rewriter/build/Resources.h"
 #include "rewriter/support/Text.h"
 
 #include <nlohmann/json.hpp>
@@ -14,8 +13,9 @@ using nlohmann::json;
 
 class Reader {
 public:
-  Reader(const fs::path &folder, Trace &trace)
-      : trace_(trace), data_(readFile(folder / trace::kDataFile).value_or("")) {}
+  Reader(const fs::path &folder, const Renaming &renaming, Trace &trace)
+      : renaming_(renaming), trace_(trace),
+        data_(readFile(folder / trace::kDataFile).value_or("")) {}
 
   void add(const json &event) {
     const std::string kind = event.at("event");
@@ -46,8 +46,11 @@ public:
 private:
   const std::string &signature(const std::string &symbol) {
     const auto [entry, isNew] = signatures_.try_emplace(symbol);
-    if (isNew)
+    if (isNew) {
       entry->second = signatureOf(symbol);
+      if (const auto original = renaming_.find(entry->second); original != renaming_.end())
+        entry->second = original->second;
+    }
     return entry->second;
   }
 
@@ -60,6 +63,7 @@ private:
     trace_.observations.push_back(std::move(seen));
   }
 
+  const Renaming &renaming_;
   Trace &trace_;
   std::string data_;
   bool started_ = false;
@@ -68,11 +72,11 @@ private:
 
 } // namespace
 
-Trace readTrace(const fs::path &folder, const Finished &finished) {
+Trace readTrace(const fs::path &folder, const Finished &finished, const Renaming &renaming) {
   Trace trace{.status = finished.status,
               .timedOut = finished.timedOut,
               .lastOutput = firstError(finished.output)};
-  Reader reader(folder, trace);
+  Reader reader(folder, renaming, trace);
   std::ifstream events(folder / trace::kEventsFile);
   try {
     for (std::string line; std::getline(events, line);)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rewriter/build/Signatures.h"
 #include "rewriter/support/Process.h"
 #include "runtime/trace/Protocol.h"
 
@@ -19,7 +20,7 @@ struct Observation {
   std::shared_ptr<const std::string> bytes;
 };
 
-/// One run of the user's program. Kernels go by their signature.
+/// One run of the user's program. Kernels go by the signature that they have in the original.
 struct Trace {
   int status = 0;
   bool timedOut = false;
@@ -39,6 +40,6 @@ struct Trace {
 };
 
 /// Reads what the recorder left in a folder.
-Trace readTrace(const fs::path &folder, const Finished &finished);
+Trace readTrace(const fs::path &folder, const Finished &finished, const Renaming &renaming);
 
 } // namespace cuopt

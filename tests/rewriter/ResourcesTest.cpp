@@ -29,6 +29,18 @@ TEST(Signatures, DoNotDependOnTheCompilerOrThePath) {
   EXPECT_EQ(nameIn("(anonymous namespace)::k<3>(void (*)(int))"), "(anonymous namespace)::k<3>");
 }
 
+TEST(Signatures, FollowAKernelThroughEdits) {
+  using testing::Pair;
+  EXPECT_THAT(
+      matchKernels({"k(float*)", "k(float*, long)", "k(int*)", "t<2>(P*)", "same(int)"},
+                   {"k(float const*, int)", "k(float*, long, int)", "k(int*)", "t<2>(View)",
+                    "same(int)", "added()"}),
+      testing::UnorderedElementsAre(Pair("k(float const*, int)", "k(float*)"),
+                                    Pair("k(float*, long, int)", "k(float*, long)"),
+                                    Pair("k(int*)", "k(int*)"), Pair("t<2>(View)", "t<2>(P*)"),
+                                    Pair("same(int)", "same(int)"), Pair("added()", "added()")));
+}
+
 TEST(Occupancy, FollowsRegistersAndSharedMemory) {
   EXPECT_DOUBLE_EQ(occupancy(90, {32}, 256, 0), 1);
   EXPECT_DOUBLE_EQ(occupancy(90, {33}, 256, 0), 0.75);
