@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# What bench/projects and bench/libraries share. Each defines root, output, parallel and usage.
+
+names=()
+tool_options=()
+
+die() {
+  echo "$0: $*" >&2
+  exit 2
+}
+
+read_options() {
+  local option
+  while getopts j:o:s:x: option; do
+    case $option in
+    j) parallel=$OPTARG ;;
+    o) output=$OPTARG ;;
+    s) IFS=, read -ra names <<<"$OPTARG" ;;
+    x) tool_options+=("$OPTARG") ;;
+    *) usage ;;
+    esac
+  done
+  [[ $parallel =~ ^[1-9][0-9]*$ ]] || usage
+}
+
+# start_bench [path to cuopt-rewrite]
+start_bench() {
+  export LC_ALL=C
+  tool=$(realpath -m "${1:-${root:?}/build/bin/cuopt-rewrite}")
+  [[ -x $tool ]] || die "there is no program $tool; build it with ./dev build"
+  mkdir -p "$output"
+  output=$(realpath "$output")
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  lock=$work/.gpu
+  ((parallel == 1)) || tool_options+=(--launcher="flock $(printf %q "$lock")")
+}
+
+# rewrite NAME ARGUMENT...: patches the working folder, and keeps the evidence under NAME.
+rewrite() {
+  local kept=$output/$1
+  rm -f "$kept".{json,patch}
+  [[ " ${tool_options[*]}" == *' --verify='* ]] || set -- "$1" --verify=gpu "${@:2}"
+  "$tool" --fix --report="$kept.json" --diff="$kept.patch" "${tool_options[@]}" "${@:2}" \
+    </dev/null >"$kept.txt" 2>"$kept.log"
+}
+
+# Calls a function with each of the names, for up to $parallel of them at a time.
+for_each_name() {
+  local each
+  for each in "${names[@]}"; do
+    while (($(jobs -rp | wc -l) >= parallel)); do wait -n || true; done
+    "$1" "$each" &
+  done
+  wait
+}
