@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/accumulate/Accumulate.h"
 #include "passes/aos-to-soa/AosToSoa.h"
 #include "passes/launch-bounds/LaunchBounds.h"
 #include "passes/stage-strided/StageStrided.h"
@@ -10,6 +11,8 @@ namespace cuopt {
 std::span<const Pass> allPasses() {
   static constexpr std::array kPasses{
       Pass{"aos-to-soa", "no array of structs found", Aim::Traffic, proposeAosToSoa},
+      Pass{"accumulate", "no loop updates one element of global memory", Aim::Traffic,
+           proposeAccumulate},
       Pass{"stage-strided", "no row walk or transposed access found", Aim::Traffic,
            proposeStageStrided},
       Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
