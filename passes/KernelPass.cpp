@@ -2,6 +2,7 @@
 
 #include "passes/analysis/Effects.h"
 #include "passes/analysis/HostValues.h"
+#include "passes/analysis/Races.h"
 
 namespace cuopt {
 namespace {
@@ -51,6 +52,8 @@ std::vector<Proposal> forEachKernel(const Program &program, const PassOptions &o
     Proposal &proposal = proposals.emplace_back(Proposal{{kernel.id}});
     if (kernel.instances.empty())
       proposal.declines.emplace_back("the template is never instantiated");
+    else if (const auto race = findRace(program, kernel))
+      proposal.declines.push_back(*race);
     else if (!attempt(proposal, [&] { propose(kernel, proposal); }))
       proposal.candidates.clear();
   }

@@ -2,6 +2,7 @@
 
 #include "passes/KernelPass.h"
 #include "passes/accumulate/Accumulators.h"
+#include "passes/analysis/Fusion.h"
 #include "passes/analysis/Spelling.h"
 #include "passes/edit/Surround.h"
 #include "passes/edit/UnusedLocals.h"
@@ -101,7 +102,7 @@ private:
     return needsParentheses(value) ? "(" + text + ")" : text;
   }
 
-  std::string typeOf(const Element &element, const std::string &text) const {
+  std::string typeOf(const UpdatedElement &element, const std::string &text) const {
     const auto *member = dyn_cast<MemberExpr>(element.expr()->IgnoreParens());
     if (!member)
       return spellElementType(facts_.unit, element.root(), element.expr()->getType());
@@ -211,15 +212,62 @@ private:
   bool explained_ = false;
 };
 
+/// A sum of two products that would round otherwise with the loop's accumulators in this order.
+const Expr *findChangedSum(const KernelFacts &facts, ArrayRef<Accumulator> accumulators,
+                           const Stmt *loop) {
+  std::vector<const Accumulator *> declared;
+  for (const Accumulator &accumulator : accumulators)
+    if (accumulator.loop == loop)
+      declared.push_back(&accumulator);
+  llvm::stable_sort(declared, [&](const Accumulator *first, const Accumulator *second) {
+    return first->opening &&
+           (!second->opening || facts.body.precedes(first->opening, second->opening));
+  });
+  HoistedLoads hoisted;
+  for (const auto [turn, accumulator] : llvm::enumerate(declared))
+    for (const Access &access : facts.effects.accesses)
+      if (accumulator->element.isNamedBy(access))
+        hoisted[access.expr] = turn;
+  return findSwappedFusion(facts.body, loop, hoisted);
+}
+
+void propose(const KernelFacts &facts, const PassOptions &options, Proposal &proposal) {
+  std::vector<Accumulator> accumulators = findAccumulators(facts, proposal);
+  FloatOrder order = FloatOrder::Kept;
+  for (const Stmt *loop : findAll<Stmt>(facts.body.root())) {
+    const auto isOwn = [&](const Accumulator &each) { return each.loop == loop; };
+    const Expr *sum =
+        llvm::any_of(accumulators, isOwn) ? findChangedSum(facts, accumulators, loop) : nullptr;
+    if (!sum)
+      continue;
+    if (std::vector<Accumulator> reversed(accumulators.rbegin(), accumulators.rend());
+        !findChangedSum(facts, reversed, loop)) {
+      std::erase_if(accumulators, isOwn);
+      llvm::copy_if(reversed, std::back_inserter(accumulators), isOwn);
+    } else if (options.reorderFloats) {
+      order = FloatOrder::Reordered;
+    } else {
+      std::erase_if(accumulators, isOwn);
+      attempt(proposal, [&] {
+        facts.unit.decline(sum->getBeginLoc(),
+                           "with a register the compiler would fuse the other product of this sum, "
+                           "which rounds differently; --fp=reorder allows it");
+      });
+    }
+  }
+  if (accumulators.empty())
+    return;
+  proposal.candidates.push_back(Rewrite(facts, accumulators).candidate());
+  proposal.candidates.back().floatOrder = order;
+}
+
 } // namespace
 
 std::vector<Proposal> proposeAccumulate(const Program &program, const PassOptions &options) {
-  return forEachInstance(
-      program, options, [&](const Kernel &, const Instance &instance, Proposal &proposal) {
-        const KernelFacts facts(program, instance);
-        if (const auto accumulators = findAccumulators(facts, proposal); !accumulators.empty())
-          proposal.candidates.push_back(Rewrite(facts, accumulators).candidate());
-      });
+  return forEachInstance(program, options,
+                         [&](const Kernel &, const Instance &instance, Proposal &proposal) {
+                           propose(KernelFacts(program, instance), options, proposal);
+                         });
 }
 
 } // namespace cuopt

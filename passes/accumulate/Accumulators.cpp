@@ -3,6 +3,7 @@
 #include "passes/KernelPass.h"
 #include "passes/analysis/Conditions.h"
 #include "passes/analysis/Evaluator.h"
+#include "passes/analysis/Fusion.h"
 #include "passes/analysis/Races.h"
 
 namespace cuopt {
@@ -14,20 +15,6 @@ const Stmt *bodyOf(const Stmt *loop) {
   if (const auto *repeat = dyn_cast<WhileStmt>(loop))
     return repeat->getBody();
   return isa<DoStmt>(loop) ? cast<DoStmt>(loop)->getBody() : cast<CXXForRangeStmt>(loop)->getBody();
-}
-
-bool isProduct(const Expr *value) {
-  const auto *binary = dyn_cast<BinaryOperator>(value->IgnoreParenImpCasts());
-  return binary && binary->getType()->isFloatingType() &&
-         (binary->getOpcode() == BO_Mul || binary->getOpcode() == BO_MulAssign);
-}
-
-/// In `a * b + c * d` the compiler fuses one product, and which one depends on where the operands
-/// come from.
-bool hasChoiceOfFusion(const Stmt *code) {
-  return llvm::any_of(findAll<BinaryOperator>(code), [](const BinaryOperator *sum) {
-    return sum->isAdditiveOp() && isProduct(sum->getLHS()) && isProduct(sum->getRHS());
-  });
 }
 
 class Finder {
@@ -42,7 +29,7 @@ public:
         continue;
       for (const Access &write : facts_.effects.accesses)
         if (isUpdatedBy(loop, write))
-          attempt(refusals[write.expr] = {}, [&] { add(Element(facts_, write), loop); });
+          attempt(refusals[write.expr] = {}, [&] { add(UpdatedElement(facts_, write), loop); });
     }
     for (const Access &write : facts_.effects.accesses)
       for (const std::string &reason : refusals[write.expr].declines)
@@ -57,7 +44,7 @@ private:
         !write.expr->isLValue() || !body_.isWithin(write.expr, loop) ||
         claimed_.contains(write.expr))
       return false;
-    const Element element(facts_, write);
+    const UpdatedElement element(facts_, write);
     return llvm::any_of(facts_.effects.accesses,
                         [&](const Access &read) {
                           return read.reads && body_.isWithin(read.expr, loop) &&
@@ -70,7 +57,7 @@ private:
     return llvm::any_of(claimed_, [&](const Stmt *use) { return body_.isWithin(use, code); });
   }
 
-  void add(const Element &element, const Stmt *loop) {
+  void add(const UpdatedElement &element, const Stmt *loop) {
     const Unit &unit = facts_.unit;
     const Expr *expr = element.expr();
     body_.requirePlainCode();
@@ -111,7 +98,7 @@ private:
   }
 
   /// Nothing if the register cannot stand in for the element across this statement.
-  std::optional<std::vector<const Expr *>> usesAcross(const Element &element,
+  std::optional<std::vector<const Expr *>> usesAcross(const UpdatedElement &element,
                                                       const Stmt *stmt) const {
     if (hasJump(stmt) || !element.staysPutIn(stmt) ||
         llvm::any_of(findAll<DeclRefExpr>(element.expr()), [&](const DeclRefExpr *reference) {
@@ -147,7 +134,7 @@ private:
       return false;
     constexpr std::int64_t kMostUnrolledUnasked = 256;
     const auto counted = countedLoop(body_, loop);
-    const auto limit = counted ? orderingOf({counted->loop->getCond()}) : std::nullopt;
+    const auto limit = counted ? inequalityOf({counted->loop->getCond()}) : std::nullopt;
     if (!limit)
       return true;
     const Expr *bound = variableOf(limit->low) == counted->counter ? limit->high : limit->low;
@@ -185,8 +172,7 @@ private:
       certain |= isCertain(*uses, stmt);
       if (uses->empty())
         continue;
-      current &= certain && isa<Expr, DeclStmt>(stmt) && !hasChoiceOfFusion(stmt) &&
-                 llvm::none_of(*uses, [&](const Expr *use) {
+      current &= certain && isa<Expr, DeclStmt>(stmt) && llvm::none_of(*uses, [&](const Expr *use) {
                    return use->getBeginLoc().isMacroID() || holdsClaimed(use);
                  });
       if (!current)
@@ -212,7 +198,7 @@ private:
     if (!counted || !settingsOf(body_, counted->start).empty())
       return false;
     const Expr *test = counted->loop->getCond();
-    const auto limit = orderingOf({test});
+    const auto limit = inequalityOf({test});
     if (limit && variableOf(limit->low) == counted->counter &&
         constantOf(counted->start, body_.context()) == 0 && isPositiveAt(body_, limit->high, loop))
       return true;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "passes/accumulate/Element.h"
+#include "passes/accumulate/UpdatedElement.h"
 
 namespace cuopt {
 
 /// An element that can live in a register during a loop.
 struct Accumulator {
-  Element element;
+  UpdatedElement element;
   const Stmt *loop = nullptr;
   /// The accesses that the register stands in for, in the loop and just after it.
   std::vector<const Expr *> uses;

@@ -51,15 +51,15 @@ std::vector<Outcome> outcomesBefore(const Body &body, const Stmt *stmt) {
   return outcomes;
 }
 
-std::optional<Ordering> orderingOf(Outcome outcome) {
+std::optional<Inequality> inequalityOf(Outcome outcome) {
   const auto *test = dyn_cast<BinaryOperator>(outcome.test->IgnoreParenImpCasts());
   if (!test || !test->isRelationalOp() || !test->getLHS()->getType()->isIntegerType())
     return std::nullopt;
   const BinaryOperatorKind kind =
       outcome.holds ? test->getOpcode() : BinaryOperator::negateComparisonOp(test->getOpcode());
   if (kind == BO_LT || kind == BO_LE)
-    return Ordering{test->getLHS(), test->getRHS(), kind == BO_LT};
-  return Ordering{test->getRHS(), test->getLHS(), kind == BO_GT};
+    return Inequality{test->getLHS(), test->getRHS(), kind == BO_LT};
+  return Inequality{test->getRHS(), test->getLHS(), kind == BO_GT};
 }
 
 } // namespace cuopt

@@ -16,13 +16,13 @@ struct Outcome {
 std::vector<Outcome> outcomesBefore(const Body &body, const Stmt *stmt);
 
 /// An outcome that says `low < high`, or `low <= high` if it is not strict.
-struct Ordering {
+struct Inequality {
   const Expr *low = nullptr;
   const Expr *high = nullptr;
   bool strict = true;
 };
 
 /// Only for integers.
-std::optional<Ordering> orderingOf(Outcome outcome);
+std::optional<Inequality> inequalityOf(Outcome outcome);
 
 } // namespace cuopt

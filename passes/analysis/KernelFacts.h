@@ -17,7 +17,7 @@ struct KernelFacts {
         shapes(ifProved([&] { return blockShapes(program, instance); })) {}
 
   bool mayAlias(const Access &first, const Access &second) const {
-    return cuopt::mayAlias(program, instance, first.address.root, second.address.root);
+    return cuopt::mayAlias(program, instance, body, first, second);
   }
 
   const Program &program;

@@ -57,7 +57,7 @@ private:
     if (!variable || !seen_.insert(variable).second)
       return;
     const CXXRecordDecl *type = variable->getType()->getAsCXXRecordDecl();
-    // Threads can draw tickets through shared memory, and can copy threadIdx as a whole.
+    // threadIdx can be copied as a whole, and anything can arrive through shared memory.
     any_ |= type && type->getName().starts_with("__cuda_builtin_");
     add(variable->getInit());
     if (variable->hasAttr<CUDASharedAttr>())
@@ -72,7 +72,7 @@ private:
   void addCall(const CallExpr *call) {
     if (!atomicName(call).empty())
       any_ |= !body_.isStatement(call);
-    else if (!isBlockBarrier(call) && libraryName(call) != "__ldg")
+    else if (!isBlockBarrier(call) && !llvm::is_contained({"__ldg", "printf"}, libraryName(call)))
       addFunction(call->getDirectCallee());
   }
 
@@ -101,8 +101,8 @@ private:
 
 /// Whether the outcome lets few threads through, as `i == 0` and `i < 1` do, and `i < n` does not.
 bool selects(const Body &body, const Outcome &outcome) {
-  if (const auto ordering = orderingOf(outcome))
-    return constantOf(ordering->high, body.context()) == (ordering->strict ? 1 : 0);
+  if (const auto inequality = inequalityOf(outcome))
+    return constantOf(inequality->high, body.context()) == (inequality->strict ? 1 : 0);
   const auto *test = dyn_cast<BinaryOperator>(outcome.test);
   return !test || !test->isEqualityOp() || (test->getOpcode() == BO_EQ) == outcome.holds;
 }
@@ -113,6 +113,11 @@ const Expr *findUpdate(const Body &body) {
   for (const Access &write : effects.accesses) {
     if (!write.writes || write.atomic || !write.address.root || write.address.isShared() ||
         !write.expr->isLValue())
+      continue;
+    if (llvm::any_of(outcomesBefore(body, write.expr), [&](const Outcome &outcome) {
+          const auto fixed = constantOf(outcome.test, body.context());
+          return fixed && (*fixed != 0) != outcome.holds;
+        }))
       continue;
     const Usage usage = body.usage(write.expr);
     const auto feedsIt = [&](const Access &read) {

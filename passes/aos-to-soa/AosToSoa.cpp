@@ -3,6 +3,7 @@
 #include "passes/aos-to-soa/AosToSoa.h"
 
 #include "passes/KernelPass.h"
+#include "passes/analysis/Races.h"
 #include "passes/analysis/Uniformity.h"
 #include "passes/aos-to-soa/Columns.h"
 #include "passes/aos-to-soa/Conversion.h"
@@ -129,7 +130,12 @@ std::vector<Proposal> proposeAosToSoa(const Program &program, const PassOptions 
     std::set<KernelId> kernels;
     const std::vector<Group> linked = takeLinked(groups, kernels);
     Proposal joint{{kernels.begin(), kernels.end()}};
-    attempt(joint, [&] { joint.candidates.push_back(candidateFor(program, linked)); });
+    attempt(joint, [&] {
+      for (const Kernel &kernel : program.kernels())
+        if (kernels.contains(kernel.id) && findRace(program, kernel))
+          throw Declined("'" + kernel.id.name + "' uses the same arrays, and has a data race");
+      joint.candidates.push_back(candidateFor(program, linked));
+    });
     std::erase_if(proposals, [&](const Proposal &single) {
       const bool isPart = kernels.contains(single.kernels.front());
       if (isPart)

@@ -1,4 +1,4 @@
-#include "passes/accumulate/Element.h"
+#include "passes/accumulate/UpdatedElement.h"
 
 #include "passes/analysis/Conditions.h"
 
@@ -24,18 +24,18 @@ bool isNonNegative(const IndexForm &form) {
 std::vector<const Expr *> positivesAt(const Body &body, const Stmt *place) {
   std::vector<const Expr *> positives;
   for (const Outcome &outcome : outcomesBefore(body, place)) {
-    const auto ordering = orderingOf(outcome);
-    if (!ordering || !ordering->strict || !body.isArithmetic(ordering->high) ||
-        ordering->high->getType()->isSignedIntegerType() !=
-            bare(ordering->high)->getType()->isSignedIntegerType())
+    const auto inequality = inequalityOf(outcome);
+    if (!inequality || !inequality->strict || !body.isArithmetic(inequality->high) ||
+        inequality->high->getType()->isSignedIntegerType() !=
+            bare(inequality->high)->getType()->isSignedIntegerType())
       continue;
-    const bool isFixed = llvm::none_of(leavesOf(body, ordering->high), [&](const Atom &leaf) {
+    const bool isFixed = llvm::none_of(leavesOf(body, inequality->high), [&](const Atom &leaf) {
       const auto *variable = std::get_if<const VarDecl *>(&leaf);
       return variable && body.isChangedWithin(*variable, body.root());
     });
-    if (isFixed && (ordering->low->getType()->isUnsignedIntegerType() ||
-                    isNonNegative(formOf(body, ordering->low))))
-      positives.push_back(ordering->high);
+    if (isFixed && (inequality->low->getType()->isUnsignedIntegerType() ||
+                    isNonNegative(formOf(body, inequality->low))))
+      positives.push_back(inequality->high);
   }
   return positives;
 }
@@ -117,8 +117,8 @@ bool isPositiveAt(const Body &body, const Expr *integer, const Stmt *place) {
   });
 }
 
-bool Element::isNamedBy(const Access &access) const {
-  const Body &body = facts_.body;
+bool UpdatedElement::isNamedBy(const Access &access) const {
+  const Body &body = facts_->body;
   if (isa<CallExpr>(access.expr) || access.address.root != root() ||
       !body.context().hasSameUnqualifiedType(access.expr->getType(), expr()->getType()) ||
       settingsOf(body, access.expr) != settingsOf(body, expr()))
@@ -127,11 +127,13 @@ bool Element::isNamedBy(const Access &access) const {
          (root() && access.address.offset == write_.address.offset);
 }
 
-bool Element::staysPutIn(const Stmt *code) const { return isInvariantIn(facts_, expr(), code); }
+bool UpdatedElement::staysPutIn(const Stmt *code) const {
+  return isInvariantIn(*facts_, expr(), code);
+}
 
 // `distance` is linear in a loop's counter, and would be zero only just outside the loop's range.
-bool Element::isSkippedByLoop(const IndexForm &distance, const Expr *place) const {
-  const Body &body = facts_.body;
+bool UpdatedElement::isSkippedByLoop(const IndexForm &distance, const Expr *place) const {
+  const Body &body = facts_->body;
   for (const Stmt *outer : body.ancestors(place)) {
     const auto counted = countedLoop(body, outer);
     if (!counted || !body.isWithin(place, counted->loop->getBody()) ||
@@ -139,14 +141,14 @@ bool Element::isSkippedByLoop(const IndexForm &distance, const Expr *place) cons
             std::max(sizeOf(body, expr()), sizeOf(body, place)))
       continue;
     const auto isZeroAt = [&](const Expr *bound, std::int64_t beyond) {
-      return settingsOf(body, bound).empty() && isInvariantIn(facts_, bound, outer) &&
+      return settingsOf(body, bound).empty() && isInvariantIn(*facts_, bound, outer) &&
              distance.substitute({{counted->counter, formOf(body, bound) + IndexForm(beyond)}}) ==
                  IndexForm();
     };
     if (const int direction = directionOf(body, *counted);
         direction && isZeroAt(counted->start, -direction))
       return true;
-    const auto limit = orderingOf({counted->loop->getCond()});
+    const auto limit = inequalityOf({counted->loop->getCond()});
     if (limit && ((variableOf(limit->low) == counted->counter &&
                    isZeroAt(limit->high, limit->strict ? 0 : 1)) ||
                   (variableOf(limit->high) == counted->counter &&
@@ -156,9 +158,9 @@ bool Element::isSkippedByLoop(const IndexForm &distance, const Expr *place) cons
   return false;
 }
 
-bool Element::isApartFrom(const Access &access) const {
-  const Body &body = facts_.body;
-  if (!facts_.mayAlias(write_, access))
+bool UpdatedElement::isApartFrom(const Access &access) const {
+  const Body &body = facts_->body;
+  if (!facts_->mayAlias(write_, access))
     return true;
   if (!root() || access.address.root != root() || !access.expr->isLValue() ||
       isa<CallExpr>(access.expr) || settingsOf(body, access.expr) != settingsOf(body, expr()))
@@ -174,33 +176,33 @@ bool Element::isApartFrom(const Access &access) const {
   return isSkippedByLoop(distance, access.expr);
 }
 
-std::vector<const Expr *> Element::usesIn(const Stmt *code) const {
-  const Body &body = facts_.body;
+std::vector<const Expr *> UpdatedElement::usesIn(const Stmt *code) const {
+  const Body &body = facts_->body;
   const Effects effects = effectsOf(body, code);
   const std::string name = root() ? "'" + root()->getNameAsString() + "'" : "the updated element";
   if (effects.synchronizes())
-    facts_.unit.decline(
+    facts_->unit.decline(
         (effects.barriers.empty() ? effects.opaque : effects.barriers)[0]->getBeginLoc(),
         "a barrier, a volatile access or a call in the loop may let others see " + name);
   std::vector<const Expr *> uses;
   for (const Access &access : effects.accesses) {
-    facts_.unit.require(!access.atomic || body.isStatement(access.expr), access.expr,
-                        "an atomic in the loop may hand " + name + " to another thread");
+    facts_->unit.require(!access.atomic || body.isStatement(access.expr), access.expr,
+                         "an atomic in the loop may hand " + name + " to another thread");
     if (isNamedBy(access)) {
       const Usage usage = body.usage(access.expr);
-      facts_.unit.require(
+      facts_->unit.require(
           (usage.kind != Usage::Lent || isa_and_nonnull<CXXOperatorCallExpr>(usage.user)) &&
               !body.isInLambda(access.expr),
           access.expr, "the element of " + name + " is passed on by reference");
       uses.push_back(access.expr);
     } else if (!isApartFrom(access)) {
       const VarDecl *other = access.address.root;
-      facts_.unit.decline(access.expr->getBeginLoc(),
-                          other && other != root()
-                              ? name + " may overlap '" + other->getNameAsString() +
-                                    "'; if it never does, declare it __restrict__"
-                              : "the loop may also reach the element of " + name +
-                                    " through another access");
+      facts_->unit.decline(access.expr->getBeginLoc(),
+                           other && other != root()
+                               ? name + " may overlap '" + other->getNameAsString() +
+                                     "'; if it never does, declare it __restrict__"
+                               : "the loop may also reach the element of " + name +
+                                     " through another access");
     }
   }
   return uses;

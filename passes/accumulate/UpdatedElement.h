@@ -5,9 +5,9 @@
 namespace cuopt {
 
 /// One place in global memory that a loop writes, and how other code relates to it.
-class Element {
+class UpdatedElement {
 public:
-  Element(const KernelFacts &facts, const Access &write) : facts_(facts), write_(write) {}
+  UpdatedElement(const KernelFacts &facts, const Access &write) : facts_(&facts), write_(write) {}
 
   const Expr *expr() const { return write_.expr; }
   const VarDecl *root() const { return write_.address.root; }
@@ -24,7 +24,7 @@ private:
   bool isApartFrom(const Access &access) const;
   bool isSkippedByLoop(const IndexForm &distance, const Expr *place) const;
 
-  const KernelFacts &facts_;
+  const KernelFacts *facts_;
   Access write_;
 };
 
