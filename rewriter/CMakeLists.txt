@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(cuopt_rewriter STATIC ${sources})
-target_link_libraries(cuopt_rewriter PUBLIC cuopt_passes nlohmann_json::nlohmann_json)
+target_link_libraries(cuopt_rewriter PUBLIC cuopt_passes cuopt_trace nlohmann_json::nlohmann_json)
 target_include_directories(cuopt_rewriter SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(cuopt_rewriter PRIVATE CUOPT_VERSION="${PROJECT_VERSION}"
                            CUOPT_SUPPORT_FOLDER="${CUOPT_SUPPORT_DIR}")

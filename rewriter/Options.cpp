@@ -47,6 +47,16 @@ int parseArch(llvm::StringRef text) {
   return arch;
 }
 
+fs::path cacheFolderFor(const std::string &given) {
+  if (!given.empty())
+    return given == "off" ? fs::path() : fs::path(given);
+  for (const auto &[variable, below] :
+       {std::pair{"XDG_CACHE_HOME", "cuopt-rewrite"}, {"HOME", ".cache/cuopt-rewrite"}})
+    if (const char *folder = std::getenv(variable); folder && *folder == '/')
+      return fs::path(folder) / below;
+  return {};
+}
+
 void requireWritable(const std::string &file) {
   const fs::path path = realPath(file);
   // As in `--diff *.cu`, where the option takes the first source for its value.
@@ -90,6 +100,17 @@ Options parseOptions(int argc, const char *const *argv) {
   const cl::opt<unsigned> timeout(
       "timeout", cl::init(120), cl::value_desc("seconds"), ours,
       cl::desc("The time limit of one run of the program (default 120)"));
+  const cl::opt<unsigned> budget(
+      "budget", cl::value_desc("seconds"), ours,
+      cl::desc("Start no new candidates after this time (default 60 on a GPU)"));
+  const cl::opt<std::string> launcher("launcher", cl::value_desc("'srun --gpus=1'"), ours,
+                                      cl::desc("A command to put before each run of the program"));
+  const cl::opt<std::string> scratch(
+      "scratch", cl::value_desc("folder"), ours,
+      cl::desc("Where to build (default TMPDIR; with --launcher, the working folder)"));
+  const cl::opt<std::string> cache(
+      "cache", cl::value_desc("folder|off"), ours,
+      cl::desc("Where to keep compiled candidates (default ~/.cache/cuopt-rewrite)"));
   enum class Fp { Exact, Reorder };
   const cl::opt<Fp> fp(
       "fp", cl::init(Fp::Exact), ours, cl::desc("Floating-point order"),
@@ -115,6 +136,9 @@ Options parseOptions(int argc, const char *const *argv) {
                   .arch = arch.getNumOccurrences() ? std::optional(parseArch(arch)) : std::nullopt,
                   .verify = verify,
                   .timeLimit = std::chrono::seconds(timeout.getValue()),
+                  .launcher = splitWords(launcher),
+                  .scratchParent = scratch.getValue(),
+                  .cacheFolder = cacheFolderFor(cache),
                   .reorderFloats = fp == Fp::Reorder,
                   .fix = fix,
                   .check = check,
@@ -124,6 +148,11 @@ Options parseOptions(int argc, const char *const *argv) {
     options.workloads.push_back(splitWords(line));
   if (options.workloads.empty())
     options.workloads.emplace_back();
+  if (budget.getNumOccurrences())
+    options.budget = std::chrono::seconds(budget.getValue());
+  // A cluster's nodes share the working folder, but each has its own temporary one.
+  if (options.scratchParent.empty() && !options.launcher.empty())
+    options.scratchParent = fs::current_path();
   requireWritable(options.reportFile);
   requireWritable(options.diffFile);
   if (options.files.empty())

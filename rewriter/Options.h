@@ -20,6 +20,14 @@ struct Options {
   /// The arguments of each workload; there is always at least one.
   std::vector<Words> workloads;
   std::chrono::seconds timeLimit{};
+  /// Nothing unless the user gave one.
+  std::optional<std::chrono::seconds> budget;
+  /// The words to put before each run of a program.
+  Words launcher;
+  /// Where the scratch folder goes; empty for TMPDIR.
+  fs::path scratchParent;
+  /// Empty for no cache.
+  fs::path cacheFolder;
   bool reorderFloats = false;
   bool fix = false;
   bool check = false;

@@ -3,6 +3,7 @@
 #include "rewriter/search/Search.h"
 #include "rewriter/support/Errors.h"
 #include "rewriter/support/Text.h"
+#include "rewriter/verify/Launcher.h"
 
 #include <iostream>
 
@@ -34,6 +35,8 @@ int main(int argc, char **argv) {
   using namespace cuopt;
   try {
     stopOnSignals();
+    if (Launcher::serve({argv + 1, argv + argc}))
+      return Done;
     return rewrite(parseOptions(argc, argv));
   } catch (const Interrupted &interrupted) {
     return 128 + interrupted.signal;

@@ -5,7 +5,7 @@ function(cuopt_runtime_library name)
   install(TARGETS ${name} LIBRARY DESTINATION ${CUOPT_SUPPORT_DIR})
 endfunction()
 
-add_library(cuopt_trace STATIC trace/Recorder.cpp)
+add_library(cuopt_trace STATIC trace/Recorder.cpp trace/Replay.cpp)
 target_link_libraries(cuopt_trace PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(cpu)
@@ -16,7 +16,8 @@ find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
           ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include REQUIRED)
 find_library(CUPTI_LIBRARY cupti HINTS ${CUDAToolkit_LIBRARY_DIR}
              ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/lib64 REQUIRED)
-cuopt_runtime_library(cuopt_gpu gpu/Agent.cpp gpu/GpuMemory.cpp gpu/KernelTimes.cpp)
+cuopt_runtime_library(cuopt_gpu gpu/Agent.cpp gpu/Contest.cpp gpu/GpuMemory.cpp gpu/KernelTimes.cpp
+                      gpu/ReplayRun.cpp gpu/Snapshot.cpp gpu/StandIn.cpp)
 target_include_directories(cuopt_gpu SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR})
 target_link_libraries(cuopt_gpu PRIVATE cuopt_trace CUDA::cuda_driver ${CUPTI_LIBRARY})
 # A run path would find the stub of the driver that this links against, not the real one.

@@ -10,17 +10,23 @@ namespace {
 
 constexpr std::chrono::minutes kCompileLimit{20};
 
+constexpr const char *kDependencyFile = "dependencies";
+
+/// The words of the dependency list that lies beside an object.
+Words dependenciesOf(const fs::path &object) {
+  const std::string text = readFile(object.parent_path() / kDependencyFile).value_or("");
+  // Make's syntax escapes only spaces; a quote is part of the name.
+  return splitWords(
+      replaceAll(replaceAll(replaceAll(text, "\\\n", " "), "'", "\\'"), "\"", "\\\""));
+}
+
 /// An include by absolute path would pass the mirror by, and the old code would be verified.
-std::optional<std::string> bypassedFile(const fs::path &dependencies, const Overlay &changes,
+std::optional<std::string> bypassedFile(const fs::path &object, const Overlay &changes,
                                         const fs::path &directory) {
-  const std::string text = readFile(dependencies).value_or("");
   std::set<fs::path> names;
   for (const auto &[path, contents] : changes)
     names.insert(fs::path(path).filename());
-  // Make's syntax escapes only spaces; a quote is part of the name.
-  const std::string escaped =
-      replaceAll(replaceAll(replaceAll(text, "\\\n", " "), "'", "\\'"), "\"", "\\\"");
-  for (const std::string &word : splitWords(escaped))
+  for (const std::string &word : dependenciesOf(object))
     if (names.contains(fs::path(word).filename()) && changes.contains(realPath(word, directory)))
       return word;
   return std::nullopt;
@@ -40,12 +46,12 @@ bool isCudaRuntime(llvm::StringRef flag) {
 
 } // namespace
 
-Builder::Builder(const Project &project, const Scratch &scratch, int arch,
-                 std::vector<std::set<fs::path>> files)
-    : project_(project), scratch_(scratch), arch_(arch), files_(std::move(files)) {}
+Builder::Builder(const Project &project, const Scratch &scratch, const fs::path &cacheFolder,
+                 int arch)
+    : project_(project), scratch_(scratch), cache_(cacheFolder), arch_(arch) {}
 
 // Machine code for the GPU and for ptxas's report, and PTX for the CPU executor.
-Words Builder::targetFlags() const {
+Words Builder::targetFlags(bool withPtx) const {
   std::string arch = std::to_string(arch_);
   // Code written for sm_90a does not compile for sm_90.
   const auto asksForFeatures = [&](const CompileCommand &command) {
@@ -53,6 +59,8 @@ Words Builder::targetFlags() const {
   };
   if (llvm::any_of(project_.commands, asksForFeatures))
     arch += 'a';
+  if (!withPtx)
+    return {"-gencode", "arch=compute_" + arch + ",code=sm_" + arch};
   return {"-gencode", "arch=compute_" + arch + ",code=[compute_" + arch + ",sm_" + arch + "]",
           "--no-compress"};
 }
@@ -68,54 +76,99 @@ Finished Builder::runTool(const Words &words, const fs::path &directory,
 const Builder::Object &Builder::compile(std::size_t command, const Overlay &changes, For whom) {
   Overlay relevant = changes;
   std::erase_if(relevant, [&](const auto &file) { return !files_[command].contains(file.first); });
-  std::unique_lock lock(mutex_);
-  std::shared_future<Object> &slot = objects_[{command, relevant, whom}];
-  if (!slot.valid())
-    slot = std::async(std::launch::deferred,
+  return objects_.get({command, relevant, whom},
                       [=, this] { return compileNow(command, relevant, whom); });
-  const std::shared_future<Object> object = slot;
-  lock.unlock();
-  return object.get();
 }
 
 Builder::Object Builder::compileNow(std::size_t index, const Overlay &changes, For whom) {
+  const bool deviceOnly = whom == For::DeviceOnly;
+  Object object{scratch_.newFolder("compile") /
+                ("unit" + std::to_string(index) + (deviceOnly ? ".cubin" : ".o"))};
+  // What is linked and verified is always built afresh, so a stale entry can only misguide a
+  // choice.
+  const std::string key = deviceOnly ? cacheKey(index, changes) : "";
+  std::optional<CompileCache::Entry> built = deviceOnly ? cache_.find(key) : std::nullopt;
+  if (built) {
+    writeFile(object.file, built->cubin);
+  } else {
+    built = {runCompiler(index, changes, whom, object), readFile(object.file).value_or("")};
+    if (deviceOnly && !object.error)
+      cache_.store(key, *built);
+  }
+  const ResourceTable table = parsePtxasLog(built->log);
+  object.renaming = matchKernels(
+      signaturesIn(changes.empty() ? table : compile(index, {}).resources), signaturesIn(table));
+  for (const auto &[arch, kernels] : table)
+    for (const auto &[signature, resources] : kernels)
+      object.resources[arch][object.renaming.at(signature)] = resources;
+  const Cubin cubin = readCubin(built->cubin);
+  object.cubin.variables = cubin.variables;
+  for (const auto &[signature, kernel] : cubin.kernels)
+    if (object.renaming.contains(signature))
+      object.cubin.kernels[object.renaming.at(signature)] = kernel;
+  return object;
+}
+
+std::string Builder::runCompiler(std::size_t index, const Overlay &changes, For whom,
+                                 Object &object) const {
   const CompileCommand &command = project_.commands[index];
-  const fs::path folder = scratch_.newFolder("compile");
-  const Mirror mirror(folder / "tree", changes, files_[index]);
-  Object object{folder / ("unit" + std::to_string(index) + ".o")};
+  const fs::path folder = object.file.parent_path();
+  const std::set<fs::path> files = changes.empty() ? std::set<fs::path>() : files_[index];
+  const Mirror mirror(folder / "tree", changes, files);
   Words words{command.compiler};
   llvm::append_range(words, command.flags);
   for (const auto &[flag, path] : command.pathFlags) {
     const bool holdsOurs =
-        llvm::any_of(files_[index], [&](const fs::path &file) { return isInside(file, path); });
+        llvm::any_of(files, [&](const fs::path &file) { return isInside(file, path); });
     words.insert(words.end(), {flag, holdsOurs ? mirror(path) : path});
   }
   if (command.isCuda) {
-    llvm::append_range(words, whom == For::Target ? targetFlags() : command.archFlags);
+    llvm::append_range(words,
+                       whom == For::Owner ? command.archFlags : targetFlags(whom == For::Target));
     words.insert(words.end(), {"-Xptxas", "-v", command.relocatable ? "-rdc=true" : "-rdc=false"});
   }
   if (!changes.empty()) {
-    words.insert(words.end(), {"-MD", "-MF", folder / "dependencies"});
     // __FILE__ must not lead into the mirror.
     const std::string map = "-fmacro-prefix-map=" + (folder / "tree").string() + '=';
     words.push_back(command.usesNvcc() ? "-Xcompiler=\"" + map + '"' : map);
   }
-  words.insert(words.end(), {"-c", mirror(command.source), "-o", object.file});
+  words.insert(words.end(),
+               {"-MD", "-MF", folder / kDependencyFile, whom == For::DeviceOnly ? "-cubin" : "-c",
+                mirror(command.source), "-o", object.file});
   const Finished finished = runTool(words, command.directory, folder);
   if (finished.status != 0)
     object.error = replaceAll(finished.output, (folder / "tree").string(), "");
-  else if (const auto file = bypassedFile(folder / "dependencies", changes, command.directory))
+  else if (const auto file = bypassedFile(object.file, changes, command.directory))
     object.error =
         "error: " + *file + " is included by its absolute path, so a changed copy cannot be built";
-  const ResourceTable table = parsePtxasLog(finished.output);
-  object.renaming =
-      matchKernels(signaturesIn(changes.empty() ? table : compile(index, {}, whom).resources),
-                   signaturesIn(table));
-  for (const auto &[arch, kernels] : table)
-    for (const auto &[signature, resources] : kernels)
-      object.resources[arch][object.renaming.at(signature)] = resources;
   fs::remove_all(folder / "tree");
-  return object;
+  return finished.output;
+}
+
+std::string Builder::cacheKey(std::size_t index, const Overlay &changes) {
+  Words parts{inputs_.get(index, [=, this] { return digestOfInputs(index); })};
+  for (const auto &[path, text] : changes)
+    parts.insert(parts.end(), {path, text});
+  return digestOf(parts);
+}
+
+// The original is compiled in every run, so its list of files is that of today's include path.
+std::string Builder::digestOfInputs(std::size_t index) {
+  const CompileCommand &command = project_.commands[index];
+  const Object &original = compile(index, {});
+  Words parts{CUOPT_VERSION, command.source,
+              runTool({command.compiler, "--version"}, {}, scratch_.path()).output};
+  llvm::append_range(parts, command.flags);
+  llvm::append_range(parts, targetFlags(false));
+  parts.emplace_back(command.relocatable ? "relocatable" : "whole");
+  for (const char *variable : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
+    parts.emplace_back(llvm::StringRef(std::getenv(variable)));
+  for (const std::string &word : dependenciesOf(original.file))
+    if (const auto text = readFile(command.directory / word); text && word != original.file)
+      parts.insert(parts.end(), {word, digestOf({*text})});
+  for (const auto &[signature, kernel] : original.cubin.kernels)
+    parts.push_back(std::to_string(kernel.code));
+  return digestOf(parts);
 }
 
 Renaming Builder::renaming(const Executable &executable, const Overlay &changes) {
@@ -125,7 +178,12 @@ Renaming Builder::renaming(const Executable &executable, const Overlay &changes)
   return all;
 }
 
-fs::path Builder::link(const Executable &executable, const Overlay &changes, Device device) {
+const fs::path &Builder::link(const Executable &executable, const Overlay &changes, Device device) {
+  return programs_.get({&executable, changes, device},
+                       [=, this, &executable] { return linkNow(executable, changes, device); });
+}
+
+fs::path Builder::linkNow(const Executable &executable, const Overlay &changes, Device device) {
   const fs::path folder = scratch_.newFolder("link");
   const auto runOrThrow = [&](const Words &words) {
     if (const Finished finished = runTool(words, folder, folder); finished.status != 0)
@@ -142,7 +200,7 @@ fs::path Builder::link(const Executable &executable, const Overlay &changes, Dev
     return files;
   };
   Words words{project_.toolkit.nvcc};
-  llvm::append_range(words, targetFlags());
+  llvm::append_range(words, targetFlags(true));
   std::set<std::string> hostCompiler;
   for (const std::size_t unit : executable.units())
     for (const std::string &flag : project_.commands[unit].flags)

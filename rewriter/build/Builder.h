@@ -1,11 +1,11 @@
 #pragma once
 
 #include "passes/Passes.h"
+#include "rewriter/build/CompileCache.h"
+#include "rewriter/build/Cubin.h"
 #include "rewriter/build/Resources.h"
 #include "rewriter/project/Project.h"
-
-#include <future>
-#include <mutex>
+#include "rewriter/support/Memo.h"
 
 namespace cuopt {
 
@@ -21,40 +21,54 @@ enum class Device { Gpu, Cpu };
 /// distinct object is compiled once. Safe to call from several threads.
 class Builder {
 public:
+  /// Kernels go by the signature that they have in the original.
   struct Object {
     fs::path file;
-    /// Kernels go by the signature that they have in the original.
     ResourceTable resources;
+    Cubin cubin;
     Renaming renaming;
     /// The compiler's output, if it failed.
     std::optional<std::string> error;
   };
 
-  /// The chosen architecture, or those that the owner's command names.
-  enum class For { Target, Owner };
+  enum class For {
+    /// A cubin for the chosen architecture, which takes a third of the time of an object.
+    DeviceOnly,
+    /// An object for the chosen architecture.
+    Target,
+    /// An object for the architectures that the owner's command names.
+    Owner,
+  };
 
-  /// `files` holds, for each command, the project's files that it reads.
-  Builder(const Project &project, const Scratch &scratch, int arch,
-          std::vector<std::set<fs::path>> files);
+  Builder(const Project &project, const Scratch &scratch, const fs::path &cacheFolder, int arch);
+
+  /// For each command, the project's files that it reads. Only changed versions need this.
+  void setFiles(std::vector<std::set<fs::path>> files) { files_ = std::move(files); }
 
   const Object &compile(std::size_t command, const Overlay &changes, For whom = For::Target);
   /// Throws BuildError.
-  fs::path link(const Executable &executable, const Overlay &changes, Device device);
+  const fs::path &link(const Executable &executable, const Overlay &changes, Device device);
   Renaming renaming(const Executable &executable, const Overlay &changes);
 
 private:
-  using Key = std::tuple<std::size_t, Overlay, For>;
-
   Object compileNow(std::size_t index, const Overlay &changes, For whom);
-  Words targetFlags() const;
+  /// Returns the compiler's output.
+  std::string runCompiler(std::size_t index, const Overlay &changes, For whom,
+                          Object &object) const;
+  std::string cacheKey(std::size_t index, const Overlay &changes);
+  std::string digestOfInputs(std::size_t index);
+  fs::path linkNow(const Executable &executable, const Overlay &changes, Device device);
+  Words targetFlags(bool withPtx) const;
   Finished runTool(const Words &words, const fs::path &directory, const fs::path &folder) const;
 
   const Project &project_;
   const Scratch &scratch_;
+  CompileCache cache_;
   int arch_;
   std::vector<std::set<fs::path>> files_;
-  std::mutex mutex_;
-  std::map<Key, std::shared_future<Object>> objects_;
+  Memo<std::tuple<std::size_t, Overlay, For>, Object> objects_;
+  Memo<std::tuple<const Executable *, Overlay, Device>, fs::path> programs_;
+  Memo<std::size_t, std::string> inputs_;
 };
 
 } // namespace cuopt

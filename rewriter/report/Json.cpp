@@ -41,6 +41,30 @@ void addSpending(Json &json, const Result &result,
   json["counts"] = result.device == Device::Cpu ? bothSides(spending, describeCounts) : Json();
 }
 
+template <typename T> Json orNull(const std::optional<T> &value) {
+  return value ? Json(*value) : Json();
+}
+
+Json describeSteps(const std::vector<Change> &changes) {
+  Json steps = Json::array();
+  for (const Change &change : changes)
+    steps.push_back({{"pass", change.pass}, {"summary", change.summary}});
+  return steps;
+}
+
+Json describeSearch(const KernelResult &kernel) {
+  Json variants = Json::array();
+  for (const TriedVariant &tried : kernel.trials)
+    variants.push_back(
+        {{"changes", describeSteps(tried.changes)},
+         {"reorders", tried.reorders},
+         {"speedup", orNull(tried.speedup)},
+         {"rejection", tried.rejection ? Json(withShortPaths(*tried.rejection)) : Json()}});
+  return {{"cut_off", kernel.cutOff},
+          {"not_replayed", orNull(kernel.notReplayed)},
+          {"variants", variants}};
+}
+
 Json describeKernel(const Result &result, const KernelResult &kernel) {
   const Judgement &judgement = kernel.judgement;
   Json json{{"name", kernel.id.name},
@@ -60,6 +84,11 @@ Json describeKernel(const Result &result, const KernelResult &kernel) {
   for (const Decline &decline : kernel.declines)
     json["declined"].push_back(
         {{"pass", decline.pass}, {"reason", withShortPaths(decline.reason)}});
+  json["reorder_gain"] = kernel.reorderGain
+                             ? Json{{"speedup", kernel.reorderGain->speedup},
+                                    {"changes", describeSteps(kernel.reorderGain->changes)}}
+                             : Json();
+  json["search"] = describeSearch(kernel);
   return json;
 }
 
@@ -73,6 +102,12 @@ std::string jsonOf(const Result &result) {
             {"verdict", nameOf(result.verdict())}};
   addSpending(json, result, result.spending);
   json["unverified_changes"] = result.unverifiedChanges();
+  json["reorder_gain"] = orNull(result.reorderGain());
+  json["budget"] = {{"seconds", result.budget ? Json(result.budget->count()) : Json()},
+                    {"cut_off", Json::array()}};
+  for (const KernelResult &kernel : result.kernels)
+    if (kernel.cutOff)
+      json["budget"]["cut_off"].push_back(kernel.id.name);
   json["runs"] = Json::array();
   for (const RunResult &run : result.runs)
     json["runs"].push_back(

@@ -42,12 +42,16 @@ std::string speedupOf(const BeforeAndAfter<Spending> &spending) {
       std::ceil(50 * (spending.before.time.noise() + spending.after.time.noise())));
 }
 
+std::string passesOf(const std::vector<Change> &changes) {
+  return llvm::join(llvm::map_range(changes, std::mem_fn(&Change::pass)), ", ");
+}
+
 Row rowOf(const Result &result, const KernelResult &kernel) {
   const bool changed = !kernel.changes.empty();
   const bool sized = kernel.footprint && kernel.footprint->before.blockSizeKnown;
   Row row{
       kernel.id.name,
-      changed ? llvm::join(llvm::map_range(kernel.changes, std::mem_fn(&Change::pass)), ", ") : "-",
+      changed ? passesOf(kernel.changes) : "-",
       beforeAndAfter(kernel.footprint,
                      [](const Footprint &each) { return each.resources.registers; }),
       beforeAndAfter(kernel.footprint, [](const Footprint &each) { return each.resources.spills; }),
@@ -76,7 +80,7 @@ std::string tableOf(const Result &result) {
 
 bool isNotable(const Decline &decline) { return decline.kind != Decline::NothingFound; }
 
-/// What the verdicts do not cover.
+/// What the verdicts and the search do not cover.
 std::string caveatsOf(const Result &result) {
   std::string text;
   for (const RunResult &run : result.runs) {
@@ -93,6 +97,17 @@ std::string caveatsOf(const Result &result) {
     if (!kernel.instancesNotRun.empty())
       text += llvm::formatv("  changed with the template, but never run: {0}\n",
                             llvm::join(kernel.instancesNotRun, ", "));
+  for (const KernelResult &kernel : result.kernels)
+    if (const auto &gain = kernel.reorderGain)
+      text += llvm::formatv("  {0}: --fp=reorder would make it a further {1:f2}x faster, by {2}\n",
+                            kernel.id.name, gain->speedup, passesOf(gain->changes));
+  Words cutOff;
+  for (const KernelResult &kernel : result.kernels)
+    if (kernel.cutOff)
+      cutOff.push_back(kernel.id.name);
+  if (!cutOff.empty())
+    text += llvm::formatv("  the budget left variants of {0} untried; raise --budget\n",
+                          llvm::join(cutOff, ", "));
   return text.empty() ? text : "\nNotes:\n" + text;
 }
 
@@ -137,8 +152,11 @@ std::string summaryOf(const Result &result) {
   const std::size_t missed = result.unverifiedChanges();
   const std::string unverified =
       missed ? " Left out as unverified: " + counted(missed, "change") + "." : "";
+  const std::optional<double> gain = result.reorderGain();
+  const std::string reorder =
+      gain ? llvm::formatv(" --fp=reorder would give a further {0:f2}x.", *gain).str() : "";
   return tableOf(result) + reasonsOf(result) + caveatsOf(result) + '\n' + totalOf(result) +
-         unverified + '\n';
+         unverified + reorder + '\n';
 }
 
 } // namespace cuopt

@@ -12,6 +12,22 @@ std::optional<std::string> whyNotFaster(const Timing &before, const Timing &afte
   return llvm::formatv("measured {0:f2}x, and beating the noise takes {1:f2}x", gain, needed);
 }
 
+std::optional<std::string> whySlowerOverall(double relativeTime) {
+  constexpr double kMostAllowed = 1.02;
+  if (relativeTime <= kMostAllowed)
+    return std::nullopt;
+  return llvm::formatv("with it all kernels together take {0:f0}% longer",
+                       100 * (relativeTime - 1));
+}
+
+// One or two runs understate the noise, so the margin is wide.
+bool isClearCut(const Timing &before, const Timing &after) {
+  constexpr double kMargin = 0.07;
+  const double gain = speedup(before, after);
+  const double noise = before.noise() + after.noise();
+  return gain >= 1 + kMargin + 2 * noise || gain <= 1 - kMargin - noise;
+}
+
 // A rough price in sectors: a barrier stalls a block, and atomics to one address take turns.
 std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const trace::Cost &after) {
   const auto price = [](const trace::Cost &cost) {

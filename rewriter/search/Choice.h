@@ -9,6 +9,11 @@ namespace cuopt {
 std::optional<std::string> whyNotFaster(const Timing &before, const Timing &after);
 std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const trace::Cost &after);
 std::optional<std::string> whyNoLeaner(const Footprint &before, const Footprint &after);
+/// `relativeTime` is that of all kernels, as a share of the original's.
+std::optional<std::string> whySlowerOverall(double relativeTime);
+
+/// Whether the gain or loss is so large that more runs would not change the answer.
+bool isClearCut(const Timing &before, const Timing &after);
 
 /// Fewer spills, or else higher occupancy.
 bool isLeaner(const Footprint &first, const Footprint &second);

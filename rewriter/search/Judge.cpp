@@ -1,5 +1,6 @@
 #include "rewriter/search/Judge.h"
 
+#include "rewriter/search/Choice.h"
 #include "rewriter/support/Text.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -10,33 +11,57 @@ namespace {
 constexpr const char *kNeverRan =
     "the kernel did not run; choose a workload that reaches it with --run-args";
 
-} // namespace
+// Two runs show what varies by itself; on the CPU executor, one in each order of the threads.
+constexpr std::size_t kUsualRuns = 2;
+constexpr std::size_t kMostGpuRuns = 3;
 
-Judge::Judge(const Workspace &workspace, const Meter &meter, Runner *runner,
-             const std::vector<Workload> &accepted)
-    : workspace_(workspace), meter_(meter), runner_(runner), accepted_(accepted) {}
-
-std::optional<Overlay> Judge::versionWith(const std::vector<Pick> &picks) const {
-  std::vector<Edit> edits;
-  for (const Pick &pick : picks)
-    llvm::append_range(edits, pick.candidate->edits);
-  return workspace_.with(edits);
+Meter::Depth depthOf(Judge::Effort effort) {
+  if (effort == Judge::Effort::CompileOnly)
+    return Meter::Depth::DeviceOnly;
+  return effort == Judge::Effort::OneRun ? Meter::Depth::Whole : Meter::Depth::ForOwnerToo;
 }
 
-bool Judge::holds(const Executable &executable, const std::vector<Pick> &picks) const {
-  return llvm::any_of(picks, [&](const Pick &pick) {
-    return llvm::any_of(pick.proposal->kernels, [&](const KernelId &id) {
+bool isRejected(const Finding &finding) { return finding.rejection.has_value(); }
+
+} // namespace
+
+std::optional<Verdict> Finding::verdict() const {
+  std::optional<Verdict> worst;
+  for (const auto &[id, judgement] : judgements)
+    worst = std::max(worst.value_or(Verdict::Identical), judgement.verdict);
+  return worst;
+}
+
+void Judge::prepare(const std::vector<Picks> &tests, Effort effort) const {
+  std::vector<Overlay> versions;
+  for (const Picks &picks : tests)
+    if (const auto version = composer_.compose(picks))
+      versions.push_back(*version);
+  const bool parses = effort != Effort::CompileOnly;
+  inParallel(parses ? versions.size() + 1 : 1, [&](std::size_t index) {
+    if (index == 0)
+      meter_.precompile(versions, depthOf(effort));
+    else
+      Workspace(workspace_).accept(versions[index - 1]);
+  });
+}
+
+bool Judge::holds(const Executable &executable, const Picks &picks) const {
+  return llvm::any_of(picks, [&](const Variant *pick) {
+    return llvm::any_of(pick->kernels, [&](const KernelId &id) {
       return !meter_.signatures(workspace_.kernel(id), executable).empty();
     });
   });
 }
 
-std::optional<std::string> Judge::whyUnverifiable(const Proposal &proposal) const {
-  for (const KernelId &id : proposal.kernels) {
+std::optional<std::string> Judge::whyUnverifiable(const std::vector<KernelId> &kernels) const {
+  if (!baseline_)
+    return std::nullopt;
+  for (const KernelId &id : kernels) {
     std::string reason =
         "no program holds the kernel; give a source with main() that uses it, or use --verify=off";
     bool ran = false;
-    for (const Workload &workload : accepted_) {
+    for (const Workload &workload : baseline_->accepted()) {
       const std::set<std::string> own =
           meter_.signatures(workspace_.kernel(id), *workload.job.executable);
       if (own.empty())
@@ -59,47 +84,90 @@ std::optional<std::string> Judge::whyUnverifiable(const Proposal &proposal) cons
   return std::nullopt;
 }
 
-Trial Judge::test(const std::vector<Pick> &picks, Effort effort) const {
-  const std::optional<Overlay> version = versionWith(picks);
+Trial Judge::test(const Picks &picks, Effort effort) const {
+  const bool runs = baseline_ && effort != Effort::CompileOnly;
+  if (runs)
+    baseline_->request(kUsualRuns);
+  const std::optional<Overlay> version = composer_.compose(picks);
   if (!version)
-    return testApart(picks, effort, {"its edits overlap"});
-  if (const auto error = meter_.compileError(*version, effort.forOwnerToo))
+    return testApart(picks, effort, {"its edits do not fit the source"});
+  prepare({picks}, effort);
+  if (const auto error = meter_.compileError(*version, depthOf(effort)))
     return testApart(picks, effort,
                      {"the rewritten source does not compile: " + firstError(*error)});
-  Trial trial;
-  for (const Pick &pick : picks) {
-    Finding &finding = trial.findings.emplace_back(Finding{.version = *version});
-    for (const KernelId &id : pick.proposal->kernels)
-      if (const auto reason =
-              meter_.regression(workspace_.kernel(id), *version, effort.forOwnerToo))
+  Trial trial{.version = *version};
+  for (const Variant *pick : picks) {
+    Finding &finding = trial.findings.emplace_back();
+    finding.footprint =
+        meter_.footprint(workspace_.kernel(pick->kernels.front()), *version, depthOf(effort));
+    for (const KernelId &id : pick->kernels)
+      if (const auto reason = meter_.regression(workspace_.kernel(id), *version, depthOf(effort)))
         finding.rejection = reason;
   }
-  const auto isRejected = [](const Finding &finding) { return finding.rejection.has_value(); };
-  if (!runner_ || effort.runs == 0 || llvm::all_of(trial.findings, isRejected))
+  // The rest of a set that cannot be confirmed will be tested again.
+  if (!runs || (effort == Effort::Confirm ? llvm::any_of(trial.findings, isRejected)
+                                          : llvm::all_of(trial.findings, isRejected)))
     return trial;
-
-  std::vector<Job> jobs;
-  for (const Workload &workload : accepted_)
-    if (holds(*workload.job.executable, picks) && !workload.problem())
-      jobs.push_back(workload.job);
-  std::vector<Overlay> versions{*version};
-  if (effort.timeAcceptedToo)
-    versions.push_back(workspace_.changes());
-  const std::vector<std::vector<Workload>> results = runner_->run(jobs, versions, effort.runs);
-  trial.workloads = results.front();
-  if (const auto failure = compare(picks, trial)) {
+  if (const auto failure = run(picks, effort, trial)) {
     Finding finding{std::string(nameOf(failure->verdict)) + ": " + failure->reason};
-    for (const KernelId &id : picks[0].proposal->kernels)
+    for (const KernelId &id : picks[0]->kernels)
       finding.judgements[id] = *failure;
     return testApart(picks, effort, finding);
   }
-  for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
-    measure(pick, effort.timeAcceptedToo ? results.back() : accepted_, trial.workloads, finding);
   return trial;
 }
 
-Trial Judge::testApart(const std::vector<Pick> &picks, Effort effort,
-                       const Finding &failure) const {
+std::optional<Judgement> Judge::run(const Picks &picks, Effort effort, Trial &trial) const {
+  for (const Workload &workload : baseline_->accepted())
+    if (holds(*workload.job.executable, picks) && !workload.problem())
+      trial.workloads.push_back({workload.job});
+  std::vector<Workload *> workloads;
+  llvm::append_range(workloads, llvm::make_pointer_range(trial.workloads));
+  const bool timed = baseline_->device() == Device::Gpu;
+  for (std::size_t runs = 1;; ++runs) {
+    baseline_->runner().complete(workloads, trial.version, runs);
+    std::optional<Judgement> failure = compare(picks, trial);
+    // Two runs of an unordered sum can agree by chance.
+    if (failure && timed) {
+      baseline_->request(kMostGpuRuns);
+      failure = compare(picks, trial);
+    }
+    if (failure)
+      return failure;
+    for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
+      measure(*pick, trial, finding);
+    if (timed) {
+      const auto ofThese = [&](const Workload &each) {
+        return std::ranges::count(trial.workloads, each.job, &Workload::job) > 0;
+      };
+      std::vector<Workload> original;
+      llvm::copy_if(baseline_->original(), std::back_inserter(original), ofThese);
+      trial.relativeTime =
+          speedup(Meter::spending(trial.workloads).time, Meter::spending(original).time);
+    }
+    if (effort == Effort::OneRun || isDecided(picks, trial, runs))
+      return std::nullopt;
+    if (timed)
+      baseline_->request(runs + 1);
+  }
+}
+
+bool Judge::isDecided(const Picks &picks, const Trial &trial, std::size_t runs) const {
+  if (llvm::any_of(trial.findings, isRejected))
+    return true;
+  if (baseline_->device() == Device::Gpu)
+    return runs == kMostGpuRuns || (!whySlowerOverall(trial.relativeTime) &&
+                                    llvm::all_of(trial.findings, [](const Finding &each) {
+                                      return isClearCut(each.before.time, each.after.time);
+                                    }));
+  return runs == kUsualRuns || llvm::any_of(llvm::zip(picks, trial.findings), [](const auto &pair) {
+           const auto &[pick, finding] = pair;
+           return pick->lastPass().aim == Aim::Traffic &&
+                  whyNoLessTraffic(finding.before.counts, finding.after.counts);
+         });
+}
+
+Trial Judge::testApart(const Picks &picks, Effort effort, const Finding &failure) const {
   if (picks.size() == 1)
     return {{failure}};
   const auto middle = picks.begin() + std::ssize(picks) / 2;
@@ -108,38 +176,39 @@ Trial Judge::testApart(const std::vector<Pick> &picks, Effort effort,
   return trial;
 }
 
-Expectations Judge::expectationsFor(const std::vector<Pick> &picks,
-                                    const Executable &executable) const {
-  Expectations expectations{.variables = describeVariables(workspace_.program())};
+Expectations Judge::expectationsFor(const Picks &picks, const Executable &executable) const {
+  Expectations expectations{.variables = workspace_.variables()};
+  const std::set<std::size_t> units = executable.units();
   for (const KernelInfo &kernel : workspace_.kernels())
     for (const InstanceInfo &instance : kernel.instances)
-      for (const std::string &signature :
-           meter_.signatures({kernel.id, kernel.line, {instance}}, executable))
-        expectations.parameters[signature] = instance.parameters;
-  for (const Pick &pick : picks)
-    for (const KernelId &id : pick.proposal->kernels)
+      if (units.contains(workspace_.commandOf(instance.unit)))
+        expectations.parameters[meter_.signature(instance)] = instance.parameters;
+  for (const Variant *pick : picks)
+    for (const KernelId &id : pick->kernels)
       for (const std::string &signature : meter_.signatures(workspace_.kernel(id), executable)) {
-        if (pick.candidate->floatOrder != FloatOrder::Kept)
+        if (pick->floatOrder() != FloatOrder::Kept)
           expectations.reordered.insert(signature);
-        if (pick.candidate->changesLayout)
+        if (pick->changesLayout())
           expectations.relaid.insert(signature);
       }
   return expectations;
 }
 
-std::optional<Judgement> Judge::compare(const std::vector<Pick> &picks, Trial &trial) const {
+std::optional<Judgement> Judge::compare(const Picks &picks, Trial &trial) const {
+  for (Finding &finding : trial.findings)
+    finding.judgements.clear();
   for (const Workload &after : trial.workloads) {
     if (after.buildError)
       return Judgement{Verdict::Unverified, *after.problem()};
     const Executable &executable = *after.job.executable;
     const Expectations expectations = expectationsFor(picks, executable);
-    const Workload &before = *std::ranges::find(accepted_, after.job, &Workload::job);
+    const Workload &before = *std::ranges::find(baseline_->accepted(), after.job, &Workload::job);
     for (const Trace &run : after.runs) {
       const Comparison comparison(before.runs, run, expectations);
       if (comparison.overall().verdict != Verdict::Identical)
         return comparison.overall();
       for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
-        for (const KernelId &id : pick.proposal->kernels)
+        for (const KernelId &id : pick->kernels)
           for (const std::string &signature : meter_.signatures(workspace_.kernel(id), executable))
             if (const auto judgement = comparison.ofKernel(signature))
               finding.judgements[id].merge(*judgement);
@@ -148,34 +217,25 @@ std::optional<Judgement> Judge::compare(const std::vector<Pick> &picks, Trial &t
   return std::nullopt;
 }
 
-void Judge::measure(const Pick &pick, const std::vector<Workload> &before,
-                    const std::vector<Workload> &after, Finding &finding) const {
-  std::vector<Meter::Selector> selectors;
-  for (const KernelId &id : pick.proposal->kernels) {
-    selectors.push_back(meter_.only(workspace_.kernel(id)));
+void Judge::measure(const Variant &pick, const Trial &trial, Finding &finding) const {
+  for (const KernelId &id : pick.kernels) {
     const Judgement &judgement =
         finding.judgements.try_emplace(id, Judgement{Verdict::Unverified, kNeverRan}).first->second;
     if (judgement.verdict >= Verdict::Unverified && !finding.rejection)
       finding.rejection = "unverified: " + judgement.reason;
   }
-  const auto isOurs = [&](const Executable &executable, const std::string &signature) {
-    return llvm::any_of(selectors,
-                        [&](const auto &selects) { return selects(executable, signature); });
-  };
+  const std::vector<Workload> &before = baseline_->accepted();
+  const Meter::Selector isOurs = meter_.only(pick.kernels);
   const auto isConversion = [&](const Executable &executable, const std::string &signature) {
-    return pick.candidate->changesLayout && holds(executable, {pick}) &&
-           llvm::none_of(workspace_.kernels(),
-                         [&](const KernelInfo &kernel) {
-                           return meter_.only(kernel)(executable, signature);
-                         }) &&
+    return pick.changesLayout() && holds(executable, {&pick}) &&
            llvm::none_of(before, [&](const Workload &workload) {
              return workload.job.executable == &executable && !workload.problem() &&
                     workload.runs[0].costs.contains(signature);
            });
   };
   finding.before = Meter::spending(before, isOurs);
-  finding.after =
-      Meter::spending(after, [&](const Executable &executable, const std::string &signature) {
+  finding.after = Meter::spending(
+      trial.workloads, [&](const Executable &executable, const std::string &signature) {
         return isOurs(executable, signature) || isConversion(executable, signature);
       });
 }

@@ -24,37 +24,59 @@ struct Spending {
 /// Measures kernels in versions of the project: by compiling them, and from their runs.
 class Meter {
 public:
+  /// How much of a version is built.
+  enum class Depth {
+    DeviceOnly,
+    /// All that a run needs.
+    Whole,
+    /// That, and the objects for the architectures that the owner's commands name.
+    ForOwnerToo,
+  };
+
   Meter(const Project &project, const Workspace &workspace, Builder &builder, int arch);
 
   /// Compiles versions side by side, so that later questions are answered from the cache.
-  void precompile(const std::vector<Overlay> &versions, bool forOwnerToo) const;
-  std::optional<std::string> compileError(const Overlay &version, bool forOwnerToo) const;
+  void precompile(const std::vector<Overlay> &versions, Depth depth) const;
+  std::optional<std::string> compileError(const Overlay &version, Depth depth) const;
 
   /// Nothing if ptxas did not report the kernel.
-  std::optional<Footprint> footprint(const KernelInfo &kernel, const Overlay &version) const;
+  std::optional<Footprint> footprint(const KernelInfo &kernel, const Overlay &version,
+                                     Depth depth = Depth::Whole) const;
   /// Why `version` is unsafe for the kernel compared with the accepted source: it needs more
   /// stack, or a launch that worked could fail.
   std::optional<std::string> regression(const KernelInfo &kernel, const Overlay &version,
-                                        bool forOwnerToo) const;
+                                        Depth depth) const;
+  /// The first half of that, which needs no parse.
+  std::optional<std::string> moreStack(const KernelInfo &kernel, const Overlay &version,
+                                       Depth depth) const;
 
+  /// The signature by which resources and traces know an instance.
+  const std::string &signature(const InstanceInfo &instance) const;
   /// The signatures under which the kernel runs in a program.
   std::set<std::string> signatures(const KernelInfo &kernel, const Executable &executable) const;
   std::set<std::string> signatures(const KernelInfo &kernel) const;
 
   using Selector = std::function<bool(const Executable &, const std::string &signature)>;
   static Spending spending(const std::vector<Workload> &workloads, const Selector &selected);
-  Selector only(const KernelInfo &kernel) const;
+  static Spending spending(const std::vector<Workload> &workloads);
+  Selector only(const std::vector<KernelId> &kernels) const;
+  /// The kernel's share of the time of all kernels.
+  double shareOf(const KernelInfo &kernel, const std::vector<Workload> &workloads) const;
 
 private:
-  std::optional<std::string> regression(const KernelInfo &kernel, const KernelInfo &edited,
-                                        const Overlay &version, bool forOwnerToo) const;
-  std::vector<Builder::For> audiences(std::size_t command, bool forOwnerToo) const;
-  std::string signature(const InstanceInfo &instance) const;
+  /// Judges the resources of the instance with this index, before and after.
+  using Check =
+      std::function<std::optional<std::string>(std::size_t, const Resources &, const Resources &)>;
+
+  std::vector<Builder::For> audiences(std::size_t command, Depth depth) const;
+  std::optional<std::string> firstFault(const KernelInfo &kernel, const Overlay &version,
+                                        Depth depth, const Check &check) const;
 
   const Project &project_;
   const Workspace &workspace_;
   Builder &builder_;
   int arch_;
+  mutable Memo<std::pair<std::size_t, std::string>, std::string> signatures_;
 };
 
 } // namespace cuopt

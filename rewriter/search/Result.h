@@ -13,6 +13,8 @@ struct Change {
 struct Decline {
   enum Kind {
     Reason,
+    /// There is a legal change, but it was not chosen.
+    Lost,
     /// There is a legal change, but no run could vouch for it.
     Unverified,
     NothingFound,
@@ -37,6 +39,22 @@ template <typename T> struct BeforeAndAfter {
   T after;
 };
 
+/// A combination of changes that the search by replay built.
+struct TriedVariant {
+  std::vector<Change> changes;
+  bool reorders = false;
+  /// One of the two is present.
+  std::optional<double> speedup;
+  std::optional<std::string> rejection;
+};
+
+/// What --fp=reorder would give.
+struct ReorderGain {
+  /// Over the kernel as patched.
+  double speedup = 1;
+  std::vector<Change> changes;
+};
+
 struct KernelResult {
   KernelId id;
   unsigned line = 0;
@@ -49,6 +67,12 @@ struct KernelResult {
   std::optional<BeforeAndAfter<Footprint>> footprint;
   /// Present if the kernel ran.
   std::optional<BeforeAndAfter<Spending>> spending;
+  std::vector<TriedVariant> trials;
+  std::optional<ReorderGain> reorderGain;
+  /// Why a GPU judged it by runs of the whole program alone, if it did.
+  std::optional<std::string> notReplayed;
+  /// Whether the budget left some of its variants untried.
+  bool cutOff = false;
 };
 
 /// All that a run of the tool found.
@@ -61,6 +85,7 @@ struct Result {
   /// Of all kernels, changed or not, conversions included.
   std::optional<BeforeAndAfter<Spending>> spending;
   std::vector<RunResult> runs;
+  std::optional<std::chrono::seconds> budget;
   /// The changed files.
   std::map<std::string, BeforeAndAfter<std::string>> files;
 
@@ -69,6 +94,8 @@ struct Result {
   Verdict verdict() const;
   /// The legal changes that were left out for lack of evidence.
   std::size_t unverifiedChanges() const;
+  /// The further speedup of all kernels together that --fp=reorder would give, if any.
+  std::optional<double> reorderGain() const;
 };
 
 } // namespace cuopt

@@ -4,7 +4,7 @@
 
 namespace cuopt {
 
-/// The main job: runs the passes in turn, and keeps of each what is equal and better.
+/// The main job: finds the changes that are equal and better.
 Result rewriteProject(const Project &project, const Options &options);
 
 } // namespace cuopt

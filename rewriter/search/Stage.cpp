@@ -10,101 +10,84 @@ namespace cuopt {
 namespace {
 
 // A later candidate is a larger or bolder patch, so it must be clearly faster to go first.
-constexpr double kTie = 0.015;
+constexpr double kTie = 1.015;
+// After a variant has gained too little, the next must promise this much to get a build and runs.
+constexpr double kClearPromise = 1.15;
 
-bool showsDifference(const Finding &finding) {
-  return llvm::any_of(finding.judgements,
-                      [](const auto &entry) { return entry.second.verdict == Verdict::Different; });
+bool isRejected(const Stage::Contender &contender) {
+  return contender.finding.rejection.has_value();
 }
+
+bool aimsAtTraffic(const Variant &variant) { return variant.lastPass().aim == Aim::Traffic; }
 
 } // namespace
 
-Stage::Stage(const Pass &pass, const Workspace &workspace, const Meter &meter, const Judge &judge,
-             std::optional<Device> device)
-    : pass_(pass), workspace_(workspace), meter_(meter), judge_(judge), device_(device) {}
-
-std::vector<Stage::Outcome> Stage::choose(const std::vector<const Proposal *> &proposals) {
-  std::vector<Field> fields = screen(proposals);
-  std::vector<Outcome> outcomes(proposals.size());
-  for (const auto &[field, outcome] : llvm::zip(fields, outcomes)) {
-    rank(field);
-    const auto different =
-        llvm::find_if(field, [](const Contender &each) { return showsDifference(each.finding); });
-    const Contender &telling = different == field.end() ? field.front() : *different;
-    outcome.finding = telling.finding;
-    if (outcome.finding.rejection)
-      outcome.finding.rejection =
-          telling.pick.candidate->summary + ": " + *outcome.finding.rejection;
-    std::erase_if(field, [](const Contender &each) { return each.finding.rejection.has_value(); });
-  }
-  confirm(fields, outcomes);
-  return outcomes;
-}
-
-std::vector<Stage::Field> Stage::screen(const std::vector<const Proposal *> &proposals) const {
-  std::vector<std::vector<Pick>> rounds;
-  for (const Proposal *proposal : proposals) {
-    rounds.resize(std::max(rounds.size(), proposal->candidates.size()));
-    for (const auto &[round, candidate] : llvm::zip(rounds, proposal->candidates))
-      round.push_back({proposal, &candidate});
-  }
-  progress(llvm::formatv("{0}: building {1}", pass_.name, counted(rounds.size(), "variant")).str());
-  std::vector<Overlay> versions;
-  for (const std::vector<Pick> &round : rounds)
-    if (const auto version = judge_.versionWith(round))
-      versions.push_back(*version);
-  meter_.precompile(versions, false);
-
+void Stage::screen(std::vector<Field> &fields) const {
   const bool timed = device_ == Device::Gpu;
-  std::vector<Field> fields(proposals.size());
-  for (const auto &[number, round] : llvm::enumerate(rounds)) {
-    if (timed)
-      progress(
-          llvm::formatv("{0}: timing variant {1} of {2}", pass_.name, number + 1, rounds.size())
-              .str());
-    Trial trial = judge_.test(round, {.runs = timed ? 1 : 0});
-    for (const auto &[pick, finding] : llvm::zip(round, trial.findings)) {
-      if (!finding.rejection)
-        finding.rejection = whyNoGain(pick, finding, false);
-      fields[llvm::find(proposals, pick.proposal) - proposals.begin()].push_back({pick, finding});
-    }
+  std::vector<std::vector<Contender *>> rounds;
+  for (Field &field : fields) {
+    // Without a GPU nothing ranks the candidates of a traffic pass, so they keep their order.
+    if (timed ? field.size() == 1 : aimsAtTraffic(*field.front().variant))
+      continue;
+    rounds.resize(std::max(rounds.size(), field.size()));
+    for (const auto &[round, contender] : llvm::zip(rounds, field))
+      round.push_back(&contender);
   }
-  return fields;
+  if (rounds.empty())
+    return;
+  progress(llvm::formatv("{0}: trying {1}", rounds[0][0]->variant->lastPass().name,
+                         counted(rounds.size(), "variant"))
+               .str());
+  std::vector<Picks> tests;
+  for (const std::vector<Contender *> &round : rounds)
+    llvm::transform(round, std::back_inserter(tests.emplace_back()),
+                    std::mem_fn(&Contender::variant));
+  const Judge::Effort effort = timed ? Judge::Effort::OneRun : Judge::Effort::CompileOnly;
+  judge_.prepare(tests, effort);
+  for (const auto &[round, picks] : llvm::zip(rounds, tests)) {
+    const Trial trial = judge_.test(picks, effort);
+    for (const auto &[contender, finding] : llvm::zip(round, trial.findings))
+      assess(*contender, finding);
+  }
+  for (Field &field : fields)
+    rank(field);
 }
 
-std::optional<Footprint> Stage::footprint(const Pick &pick, const Overlay &version) const {
-  return meter_.footprint(workspace_.kernel(pick.proposal->kernels.front()), version);
+void Stage::assess(Contender &contender, const Finding &finding) const {
+  contender.finding = finding;
+  if (finding.rejection)
+    return;
+  if (device_ == Device::Gpu && finding.wasRun())
+    contender.speedup = speedup(finding.before.time, finding.after.time);
+  contender.finding.rejection = whyNoGain(*contender.variant, finding);
+  contender.isSound = isRejected(contender);
 }
 
-std::optional<std::string> Stage::whyNoGain(const Pick &pick, const Finding &finding,
-                                            bool confirming) const {
+std::optional<std::string> Stage::whyNoGain(const Variant &variant, const Finding &finding) const {
   if (device_ == Device::Gpu)
-    return whyNotFaster(finding.before.time, finding.after.time);
-  if (pass_.aim == Aim::Traffic)
-    return device_ && confirming ? whyNoLessTraffic(finding.before.counts, finding.after.counts)
-                                 : std::nullopt;
-  const auto before = footprint(pick, workspace_.changes());
-  const auto after = footprint(pick, finding.version);
-  if (!before || !after)
+    return finding.wasRun() ? whyNotFaster(finding.before.time, finding.after.time) : std::nullopt;
+  if (aimsAtTraffic(variant))
+    return finding.wasRun() ? whyNoLessTraffic(finding.before.counts, finding.after.counts)
+                            : std::nullopt;
+  const auto before =
+      meter_.footprint(workspace_.kernel(variant.kernels.front()), workspace_.changes());
+  if (!before || !finding.footprint)
     return "ptxas does not report the kernel";
   // With verification off every legal change is wanted, unless it is a bet on a resource.
-  if (!device_ && pick.candidate->onlyInforms && !isLeaner(*before, *after))
+  if (!device_ && variant.steps.back().candidate.onlyInforms &&
+      !isLeaner(*before, *finding.footprint))
     return std::nullopt;
-  return whyNoLeaner(*before, *after);
+  return whyNoLeaner(*before, *finding.footprint);
 }
 
 void Stage::rank(Field &field) const {
   const auto beats = [&](const Contender &first, const Contender &second) {
-    if (device_ == Device::Gpu) {
-      const double time = first.finding.after.time.median();
-      const double other = second.finding.after.time.median();
-      if (first.finding.rejection.has_value() == second.finding.rejection.has_value())
-        return time > 0 && (other == 0 || time * (1 + kTie) < other);
-    }
-    if (first.finding.rejection || second.finding.rejection)
-      return !first.finding.rejection;
-    return pass_.aim == Aim::Resources && isLeaner(*footprint(first.pick, first.finding.version),
-                                                   *footprint(second.pick, second.finding.version));
+    if (isRejected(first) != isRejected(second))
+      return isRejected(second);
+    if (device_ == Device::Gpu)
+      return first.speedup > second.speedup * kTie;
+    return !isRejected(first) && first.finding.footprint && second.finding.footprint &&
+           isLeaner(*first.finding.footprint, *second.finding.footprint);
   };
   // Ties make `beats` no strict order, so each place is given by hand, keeping the rest in order.
   for (auto place = field.begin(); place != field.end(); ++place) {
@@ -116,38 +99,53 @@ void Stage::rank(Field &field) const {
   }
 }
 
-void Stage::confirm(std::vector<Field> &fields, std::vector<Outcome> &outcomes) {
+bool Stage::deservesAnotherTry(const Contender &loser, const Contender &next) const {
+  if (!loser.isSound)
+    return true;
+  // The candidates of a traffic pass differ in their tuning, which the counts hardly show.
+  return device_ == Device::Gpu ? next.speedup >= kClearPromise : !aimsAtTraffic(*loser.variant);
+}
+
+Stage::Outcome Stage::confirm(std::vector<Field> fields) const {
+  Outcome outcome{.losers = std::vector<Field>(fields.size())};
   while (true) {
-    std::vector<std::size_t> running;
-    std::vector<Pick> picks;
-    for (const auto &[index, field] : llvm::enumerate(fields))
-      if (!field.empty()) {
-        running.push_back(index);
-        picks.push_back(field.front().pick);
+    std::vector<Contender *> front;
+    Picks picks;
+    for (const auto &[field, losers] : llvm::zip(fields, outcome.losers)) {
+      while (!field.empty() && isRejected(field.front())) {
+        losers.push_back(field.front());
+        field.erase(field.begin());
+        std::erase_if(field, [&](const Contender &next) {
+          return !isRejected(next) && !deservesAnotherTry(losers.back(), next);
+        });
       }
-    if (picks.empty())
-      return;
-    progress(
-        llvm::formatv("{0}: confirming {1}", pass_.name, counted(picks.size(), "change")).str());
-    Trial trial =
-        judge_.test(picks, {device_ ? confirmingRuns(*device_) : 0, true, device_ == Device::Gpu});
-    for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
-      if (!finding.rejection)
-        finding.rejection = whyNoGain(pick, finding, true);
-    const auto passes = [](const Finding &finding) { return !finding.rejection; };
-    if (!trial.together && llvm::all_of(trial.findings, passes))
-      trial.findings.back().rejection = "it fails together with the changes to other kernels";
-    const bool done = llvm::all_of(trial.findings, passes);
-    for (const auto &[index, pick, finding] : llvm::zip(running, picks, trial.findings)) {
-      outcomes[index] = {done ? pick.candidate : nullptr, finding};
-      if (!finding.rejection)
+      if (field.empty())
         continue;
-      outcomes[index].finding.rejection = pick.candidate->summary + ": " + *finding.rejection;
-      fields[index].erase(fields[index].begin());
+      front.push_back(&field.front());
+      picks.push_back(field.front().variant);
     }
-    if (done) {
-      workloads_ = std::move(trial.workloads);
-      return;
+    if (picks.empty())
+      return outcome;
+    progress(llvm::formatv("Confirming {0}, up to {1}", counted(picks.size(), "change"),
+                           picks[0]->lastPass().name)
+                 .str());
+    Trial trial = judge_.test(picks, Judge::Effort::Confirm);
+    for (const auto &[contender, finding] : llvm::zip(front, trial.findings))
+      assess(*contender, finding);
+    if (llvm::any_of(llvm::make_pointee_range(front), isRejected))
+      continue;
+    Contender &weakest = *std::ranges::min(front, {}, [](const Contender *each) {
+      return each->finding.before.time.median() - each->finding.after.time.median();
+    });
+    if (!trial.together) {
+      weakest.finding.rejection = "it fails together with the changes to other kernels";
+    } else if (const auto reason = whySlowerOverall(trial.relativeTime)) {
+      weakest.finding.rejection = reason;
+    } else {
+      llvm::append_range(outcome.winners, llvm::make_pointee_range(front));
+      outcome.version = std::move(trial.version);
+      outcome.workloads = std::move(trial.workloads);
+      return outcome;
     }
   }
 }

@@ -4,48 +4,49 @@
 
 namespace cuopt {
 
-/// Chooses among the candidates of one pass. All are screened first, by a compile and on a GPU by
-/// one run. The best of each proposal are then confirmed together, on fresh runs.
+/// Chooses among variants by builds and runs of the whole program.
 class Stage {
 public:
-  struct Outcome {
-    /// Null if no candidate survived.
-    const Candidate *chosen = nullptr;
-    /// That of the chosen candidate, or else the most telling rejection.
-    Finding finding;
-  };
-
-  Stage(const Pass &pass, const Workspace &workspace, const Meter &meter, const Judge &judge,
-        std::optional<Device> device);
-
-  /// Returns the outcome of each proposal. All of them have candidates.
-  std::vector<Outcome> choose(const std::vector<const Proposal *> &proposals);
-  /// The runs of the source with all chosen candidates.
-  std::vector<Workload> takeWorkloads() { return std::move(workloads_); }
-
-  static int confirmingRuns(Device device) { return device == Device::Gpu ? 3 : 2; }
-
-private:
   struct Contender {
-    Pick pick;
+    const Variant *variant = nullptr;
     Finding finding;
+    /// What an earlier measurement on the GPU gave, or 0.
+    double speedup = 0;
+    /// It was rejected only because it gained too little.
+    bool isSound = false;
   };
-  /// The candidates of a proposal that are still in the race, best first.
+  /// Alternatives for the same kernels.
   using Field = std::vector<Contender>;
 
-  std::vector<Field> screen(const std::vector<const Proposal *> &proposals) const;
-  void rank(Field &field) const;
-  void confirm(std::vector<Field> &fields, std::vector<Outcome> &outcomes);
-  std::optional<Footprint> footprint(const Pick &pick, const Overlay &version) const;
-  std::optional<std::string> whyNoGain(const Pick &pick, const Finding &finding,
-                                       bool confirming) const;
+  struct Outcome {
+    /// At most one for each field.
+    std::vector<Contender> winners;
+    /// For each field, those that were rejected, in order.
+    std::vector<Field> losers;
+    /// The source with all winners, and its runs.
+    Overlay version;
+    std::vector<Workload> workloads;
+  };
 
-  const Pass &pass_;
+  Stage(const Workspace &workspace, const Meter &meter, const Judge &judge,
+        std::optional<Device> device)
+      : workspace_(workspace), meter_(meter), judge_(judge), device_(device) {}
+
+  /// Puts each field's best first, by a compile and on a GPU by one run.
+  void screen(std::vector<Field> &fields) const;
+  /// Tests the first of all fields together. One that fails gives way to the next of its field.
+  Outcome confirm(std::vector<Field> fields) const;
+
+private:
+  void rank(Field &field) const;
+  void assess(Contender &contender, const Finding &finding) const;
+  std::optional<std::string> whyNoGain(const Variant &variant, const Finding &finding) const;
+  bool deservesAnotherTry(const Contender &loser, const Contender &next) const;
+
   const Workspace &workspace_;
   const Meter &meter_;
   const Judge &judge_;
   std::optional<Device> device_;
-  std::vector<Workload> workloads_;
 };
 
 } // namespace cuopt

@@ -9,21 +9,22 @@ namespace cuopt {
 
 Workspace::Workspace(const Project &project, int arch,
                      const std::function<void(std::size_t)> &requireCompiles)
-    : project_(project), arch_(arch) {
+    : project_(project), parser_(std::make_shared<Parser>(project, arch)) {
   std::vector<std::size_t> cuda;
   llvm::copy_if(project.related, std::back_inserter(cuda),
                 [&](std::size_t index) { return project.commands[index].isCuda; });
   progress("Reading " + counted(cuda.size(), "CUDA source"));
-  std::vector<ParseResult> results(cuda.size());
-  inParallel(cuda.size(), [&](std::size_t at) { results[at] = parse(cuda[at], {}); });
+  std::vector<std::shared_ptr<const Parsed>> results(cuda.size());
+  inParallel(cuda.size(), [&](std::size_t at) { results[at] = parser_->parse(cuda[at], {}); });
 
-  for (const auto &[index, result] : llvm::zip(cuda, results)) {
+  for (const auto &[index, parsed] : llvm::zip(cuda, results)) {
+    const ParseResult &result = parsed->result;
     const std::string source = displayPath(project.commands[index].source);
     if (result.unit) {
       if (project.libraryUnits.contains(index))
         surroundings_.libraryUnits.insert(units_.size());
       commands_.push_back(index);
-      units_.push_back(result.unit);
+      units_.push_back(parsed);
       Overlay read = userFiles(*result.unit);
       const auto paths = llvm::make_first_range(read);
       files_.emplace_back(paths.begin(), paths.end());
@@ -49,20 +50,27 @@ Workspace::Workspace(const Project &project, int arch,
   analyseUnits();
 }
 
-ParseResult Workspace::parse(std::size_t index, const Overlay &changes) const {
-  const CompileCommand &command = project_.commands[index];
-  ParseRequest request{command.source, command.languageFlags, project_.toolkit.root,
-                       supportFolder() / "clang", arch_};
-  for (const auto &[flag, path] : command.pathFlags)
-    request.flags.insert(request.flags.end(), {flag, path});
-  for (const fs::path &folder : project_.toolkit.includeFolders)
-    request.flags.insert(request.flags.end(), {"-isystem", folder});
-  return parseUnit(request, changes);
+// Every workspace has its units in the same order, so two cannot wait for each other.
+std::vector<std::unique_lock<std::mutex>> Workspace::lockUnits() const {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  for (const auto &unit : units_)
+    locks.emplace_back(unit->inUse);
+  return locks;
 }
 
 void Workspace::analyseUnits() {
-  program_ = analyse(units_, surroundings_);
+  const auto locks = lockUnits();
+  std::vector<std::shared_ptr<const Unit>> units;
+  for (const auto &parsed : units_)
+    units.push_back(parsed->result.unit);
+  program_ = analyse(std::move(units), surroundings_);
   kernels_ = describeKernels(*program_);
+  variables_ = describeVariables(*program_);
+}
+
+std::vector<Proposal> Workspace::propose(const Pass &pass, const PassOptions &options) const {
+  const auto locks = lockUnits();
+  return pass.propose(*program_, options);
 }
 
 const KernelInfo &Workspace::kernel(const KernelId &id) const {
@@ -88,14 +96,24 @@ bool Workspace::isRequested(const KernelInfo &kernel) const {
   });
 }
 
-std::optional<Overlay> Workspace::with(const std::vector<Edit> &edits) const {
+bool Workspace::differsFor(std::size_t command, const Overlay &version) const {
+  const auto unit = llvm::find(commands_, command);
+  return llvm::any_of(version, [&](const auto &file) {
+    return (project_.reach[command].contains(file.first) ||
+            (unit != commands_.end() && files_[unit - commands_.begin()].contains(file.first))) &&
+           (!changes_.contains(file.first) || changes_.at(file.first) != file.second);
+  });
+}
+
+std::optional<Overlay> Workspace::edited(const Overlay &version,
+                                         const std::vector<Edit> &edits) const {
   std::map<std::string, std::vector<Edit>> byFile;
   for (const Edit &edit : edits)
     byFile[edit.file].push_back(edit);
-  Overlay result = changes_;
+  Overlay result = version;
   for (const auto &[file, list] : byFile) {
     const auto text =
-        applyEdits(changes_.contains(file) ? changes_.at(file) : originals_.at(file), list);
+        applyEdits(version.contains(file) ? version.at(file) : originals_.at(file), list);
     if (!text)
       return std::nullopt;
     result[file] = *text;
@@ -104,18 +122,19 @@ std::optional<Overlay> Workspace::with(const std::vector<Edit> &edits) const {
 }
 
 std::optional<std::string> Workspace::accept(const Overlay &changes) {
-  std::vector<ParseResult> results(units_.size());
-  inParallel(units_.size(), [&](std::size_t unit) {
-    const bool stale = llvm::any_of(changes, [&](const auto &file) {
-      return files_[unit].contains(file.first) &&
-             (!changes_.contains(file.first) || changes_.at(file.first) != file.second);
-    });
-    results[unit] = stale ? parse(commands_[unit], changes) : ParseResult{units_[unit]};
+  if (changes == changes_)
+    return std::nullopt;
+  std::vector<std::shared_ptr<const Parsed>> units = units_;
+  inParallel(units.size(), [&](std::size_t unit) {
+    Overlay read = changes;
+    std::erase_if(read, [&](const auto &file) { return !files_[unit].contains(file.first); });
+    if (!read.empty() && differsFor(commands_[unit], read))
+      units[unit] = parser_->parse(commands_[unit], read);
   });
-  for (const ParseResult &result : results)
-    if (!result.unit)
-      return firstError(result.diagnostics);
-  llvm::transform(results, units_.begin(), std::mem_fn(&ParseResult::unit));
+  for (const auto &parsed : units)
+    if (!parsed->result.unit)
+      return firstError(parsed->result.diagnostics);
+  units_ = std::move(units);
   changes_ = changes;
   analyseUnits();
   return std::nullopt;

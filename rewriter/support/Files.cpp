@@ -15,7 +15,7 @@ fs::path makeUniqueFolder(const fs::path &prefix) {
   std::string pattern = prefix.string() + "-XXXXXX";
   if (!mkdtemp(pattern.data()))
     throw UserError("cannot create " + pattern + ": " + std::strerror(errno) +
-                    "; set TMPDIR to a writable folder");
+                    "; set TMPDIR or --scratch to a writable folder");
   return fs::canonical(pattern);
 }
 
@@ -55,12 +55,15 @@ std::string displayPath(const fs::path &path) {
   return isInside(path, fs::current_path()) ? path.lexically_relative(fs::current_path()) : path;
 }
 
-Scratch::Scratch() {
-  const char *base = std::getenv("TMPDIR");
-  if (base && std::strpbrk(base, ",$`\"\\"))
-    throw UserError(std::string("nvcc cannot work in ") + base +
-                    "; set TMPDIR to a folder without , $ ` \" or \\ in its path");
-  path_ = makeUniqueFolder(fs::path(base && *base ? base : "/tmp") / "cuopt-rewrite");
+Scratch::Scratch(const fs::path &parent) {
+  const char *temporary = std::getenv("TMPDIR");
+  const fs::path prefix =
+      parent.empty() ? fs::path(temporary && *temporary ? temporary : "/tmp") / "cuopt-rewrite"
+                     : realPath(parent) / ".cuopt-rewrite";
+  if (std::strpbrk(prefix.c_str(), ",$`\"\\"))
+    throw UserError("nvcc cannot work in " + prefix.parent_path().string() +
+                    "; set TMPDIR or --scratch to a folder without , $ ` \" or \\ in its path");
+  path_ = makeUniqueFolder(prefix);
 }
 
 Scratch::~Scratch() {

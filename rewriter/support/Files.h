@@ -22,7 +22,8 @@ std::string displayPath(const fs::path &path);
 /// A private temporary folder, removed with all in it.
 class Scratch {
 public:
-  Scratch();
+  /// Makes a hidden folder in `parent`, or with none a folder in TMPDIR.
+  explicit Scratch(const fs::path &parent = {});
   ~Scratch();
   Scratch(const Scratch &) = delete;
   Scratch &operator=(const Scratch &) = delete;

@@ -22,10 +22,16 @@ namespace {
 
 constexpr std::size_t kMostOutput = std::size_t{64} << 20;
 constexpr int kPollMilliseconds = 20;
+constexpr std::chrono::seconds kTimeToStop{5};
 
 std::atomic<int> caughtSignal = 0;
 
-Words environmentWith(const std::map<std::string, std::string> &changes) {
+Words environmentOf(const Command &command) {
+  std::map<std::string, std::string> changes = command.environment;
+  for (const auto &[name, front] : command.prepended) {
+    const char *current = std::getenv(name.c_str());
+    changes[name] = current && *current ? front + ':' + current : front;
+  }
   Words entries;
   for (char **entry = environ; *entry; ++entry)
     if (!changes.contains(llvm::StringRef(*entry).split('=').first.str()))
@@ -56,7 +62,7 @@ int spawn(const Command &command, int output, pid_t &child) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   Words words = command.words;
-  Words environment = environmentWith(command.environment);
+  Words environment = environmentOf(command);
   const int error = posix_spawnp(&child, words.front().c_str(), &actions, &attributes,
                                  pointersTo(words).data(), pointersTo(environment).data());
   posix_spawnattr_destroy(&attributes);
@@ -108,6 +114,12 @@ Finished run(const Command &command) {
     readSome(pipe, finished.output, pipe.fd < 0 ? 1 : kPollMilliseconds);
     finished.timedOut =
         command.timeLimit && std::chrono::steady_clock::now() - start > *command.timeLimit;
+  }
+  if (caughtSignal && command.stopsGently) {
+    kill(-child, SIGTERM);
+    const auto end = std::chrono::steady_clock::now() + kTimeToStop;
+    while (pipe.fd >= 0 && std::chrono::steady_clock::now() < end)
+      readSome(pipe, finished.output, kPollMilliseconds);
   }
   kill(-child, SIGKILL);
   int status = 0;
@@ -161,6 +173,8 @@ Words splitWords(std::string_view line) {
   }
   return words;
 }
+
+std::size_t coreCount() { return llvm::hardware_concurrency().compute_thread_count(); }
 
 void inParallel(std::size_t count, const std::function<void(std::size_t)> &work) {
   std::vector<std::exception_ptr> errors(count);

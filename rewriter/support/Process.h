@@ -18,6 +18,10 @@ struct Command {
   fs::path directory;
   std::map<std::string, std::string> environment;
   std::optional<std::chrono::seconds> timeLimit;
+  /// Entries to put in front of variables that are lists with colons.
+  std::map<std::string, std::string> prepended;
+  /// On an interrupt it gets SIGTERM and a moment to end what it started elsewhere.
+  bool stopsGently = false;
 };
 
 struct Finished {
@@ -39,6 +43,8 @@ std::optional<fs::path> findProgram(const std::string &name);
 
 /// Splits as a POSIX shell would, without expanding anything.
 Words splitWords(std::string_view line);
+
+std::size_t coreCount();
 
 /// Calls `work` for 0 to count - 1 on all cores, then throws the first exception, if any.
 void inParallel(std::size_t count, const std::function<void(std::size_t)> &work);

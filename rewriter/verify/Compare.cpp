@@ -14,6 +14,14 @@ std::string exitOf(const Trace &run) {
          (run.lastOutput.empty() ? "" : ": " + run.lastOutput);
 }
 
+std::size_t largestInput(const Trace &run, const std::string &kernel) {
+  std::size_t largest = 0;
+  for (const auto &[buffer, binding] : run.bindings)
+    if (binding.first == kernel && run.bufferSizes.contains(buffer))
+      largest = std::max(largest, run.bufferSizes.at(buffer));
+  return largest;
+}
+
 } // namespace
 
 std::string_view nameOf(Verdict verdict) {
@@ -122,7 +130,8 @@ void Comparison::compareObservations() {
   for (const auto &[key, seen] : llvm::zip(keysOf(before_[0]), before_[0].observations)) {
     std::uint64_t &terms = reorderedTerms[seen.buffer];
     if (expectations_.reordered.contains(seen.kernel))
-      terms = std::max(terms, before_[0].threads.at(seen.kernel));
+      terms = std::max(terms, longestSum(before_[0].threads.at(seen.kernel),
+                                         largestInput(before_[0], seen.kernel), seen.size));
     for (const auto &[input, binding] : before_[0].bindings)
       if (binding.first == seen.kernel)
         terms = std::max(terms, reorderedTerms[input]);

@@ -76,19 +76,22 @@ template <typename T>
 Judgement compareFloats(Runs before, const Observation &after, std::uint64_t terms) {
   const std::size_t count = after.size / sizeof(T);
   double largest = 0;
+  double mean = 0;
   double widest = 0;
   for (std::size_t index = 0; index < count; ++index) {
-    if (const double value = elementAt<T>(*before[0], index); std::isfinite(value))
+    if (const double value = elementAt<T>(*before[0], index); std::isfinite(value)) {
       largest = std::max(largest, std::abs(value));
+      mean += std::abs(value) / static_cast<double>(count);
+    }
     widest = std::max(widest, spreadAt<T>(before, index));
   }
   if (widest > kMostRounding * largest)
     return {Verdict::Unverified, "varies between runs of the original by more than rounding"};
   // Rounding errors add up like a random walk. An element that stood still in a few runs may
   // still move, in proportion, as far as the others did.
-  const double relative =
-      2 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<double>(terms)) +
-      (widest > 0 ? kSpreadFactor * widest / largest : 0);
+  const double rounding =
+      2 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<double>(terms));
+  const double relative = rounding + (widest > 0 ? kSpreadFactor * widest / largest : 0);
   double worst = 0;
   for (std::size_t index = 0; index < count; ++index) {
     const double expected = elementAt<T>(*before[0], index);
@@ -96,8 +99,9 @@ Judgement compareFloats(Runs before, const Observation &after, std::uint64_t ter
     if (expected == actual || (std::isnan(expected) && std::isnan(actual)))
       continue;
     const double error = std::abs(actual - expected);
-    const double allowed =
-        std::max(kSpreadFactor * spreadAt<T>(before, index), relative * std::abs(expected));
+    // A sum whose terms cancel is small, but its error is that of its neighbours.
+    const double allowed = std::max({kSpreadFactor * spreadAt<T>(before, index),
+                                     relative * std::abs(expected), rounding * mean});
     if (!std::isfinite(error) || error > allowed)
       return differenceAt<T>(*before[0], after, index);
     worst = std::max(worst, error);

@@ -10,4 +10,11 @@ namespace cuopt {
 Judgement compareValues(std::span<const Observation *const> before, const Observation &after,
                         ElementType type, std::uint64_t reorderedTerms);
 
+/// Estimates the terms of a sum that a launch makes: one for each thread, or else each element of
+/// its largest input goes into one element of the result.
+inline std::uint64_t longestSum(std::uint64_t threads, std::size_t inputBytes,
+                                std::size_t resultBytes) {
+  return std::max<std::uint64_t>(threads, inputBytes / std::max<std::size_t>(resultBytes, 1));
+}
+
 } // namespace cuopt

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rewriter/build/Builder.h"
+#include "rewriter/verify/Launcher.h"
 #include "rewriter/verify/RunFolder.h"
 #include "rewriter/verify/Trace.h"
 
@@ -11,7 +12,7 @@ struct Job {
   const Executable *executable = nullptr;
   const Words *arguments = nullptr;
 
-  bool operator==(const Job &) const = default;
+  auto operator<=>(const Job &) const = default;
 };
 
 /// The runs of one version of a job.
@@ -29,28 +30,26 @@ struct Workload {
 class Runner {
 public:
   Runner(const Project &project, const Options &options, const Scratch &scratch, Builder &builder,
-         Device device, Words variableSymbols);
+         Launcher &launcher, Device device, Words variableSymbols);
 
-  /// Returns the workloads of each version. The versions take turns, so that a drifting clock
-  /// affects them alike. On the CPU executor every second run takes the threads in reverse order,
-  /// which shows what depends on their order.
-  std::vector<std::vector<Workload>> run(const std::vector<Job> &jobs,
-                                         const std::vector<Overlay> &versions, int times);
+  Device device() const { return device_; }
+  /// Runs each workload until it has `count` runs, or a problem. On the CPU executor every second
+  /// run takes the threads in reverse order, which shows what depends on their order.
+  void complete(const std::vector<Workload *> &workloads, const Overlay &version,
+                std::size_t count);
+  /// Runs a job on the GPU with the replay plan in `folder`.
+  Finished replay(const Job &job, const Overlay &version, const fs::path &folder);
 
 private:
-  struct Linked {
-    fs::path program;
-    Renaming renaming;
-    std::optional<std::string> error;
-  };
-
-  void addRun(Workload &workload, const Linked &program);
-  Trace runOnce(const Linked &program, const Words &arguments, bool reversed);
+  Command commandFor(const Job &job, const Overlay &version);
+  void addRun(Workload &workload, const Overlay &version);
+  Trace runOnce(const Job &job, const Overlay &version, bool reversed);
 
   const Project &project_;
   const Options &options_;
   const Scratch &scratch_;
   Builder &builder_;
+  Launcher &launcher_;
   Device device_;
   Words variableSymbols_;
   RunFolder folder_;

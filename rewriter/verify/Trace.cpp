@@ -27,8 +27,9 @@ public:
     else if (kind == "output" || kind == "wrote")
       observe(event, kernel);
     else if (kind == "bound")
-      trace_.bindings.emplace(event.at("buffer"),
-                              std::pair(kernel, event.at("parameter").get<std::size_t>()));
+      bind(event, kernel);
+    else if (kind == "timed")
+      addLaunches(event, kernel);
     else if (kind == "variable")
       trace_.variables[event.at("buffer")] = event.at("symbol");
     else if (kind == "probe")
@@ -52,6 +53,17 @@ private:
         entry->second = original->second;
     }
     return entry->second;
+  }
+
+  void bind(const json &event, const std::string &kernel) {
+    trace_.bindings.emplace(event.at("buffer"),
+                            std::pair(kernel, event.at("parameter").get<std::size_t>()));
+    trace_.bufferSizes[event.at("buffer")] = event.at("size");
+  }
+
+  void addLaunches(const json &event, const std::string &kernel) {
+    for (const json &launch : event.at("launches"))
+      trace_.launches[kernel].push_back({{launch.at(0), launch.at(1), launch.at(2)}, launch.at(3)});
   }
 
   void observe(const json &event, const std::string &kernel) {

@@ -31,9 +31,12 @@ struct Trace {
   /// The launch parameters that pointed into each buffer, and the buffers that are variables.
   std::multimap<int, std::pair<std::string, std::size_t>> bindings;
   std::map<int, std::string> variables;
+  std::map<int, std::size_t> bufferSizes;
   /// The most threads in a probed launch.
   std::map<std::string, std::uint64_t> threads;
   std::map<std::string, trace::Cost> costs;
+  /// On a GPU, the first launches of each kernel, in order.
+  std::map<std::string, std::vector<trace::Launch>> launches;
   /// By kernel; a fault whose kernel is not known goes under "".
   std::map<std::string, std::string> failures;
   std::set<std::string> unsupported;

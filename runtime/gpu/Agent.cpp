@@ -2,6 +2,7 @@
 // works however the CUDA runtime is linked.
 #include "runtime/gpu/GpuMemory.h"
 #include "runtime/gpu/KernelTimes.h"
+#include "runtime/gpu/ReplayRun.h"
 
 #include <cupti.h>
 
@@ -42,14 +43,13 @@ bool isHostReadable(CUdeviceptr address) {
           managed);
 }
 
-std::string describe(CUresult error) {
-  const char *text = "unknown error";
-  cuGetErrorString(error, &text);
-  return text;
-}
-
 class Agent {
 public:
+  Agent() {
+    if (const char *folder = std::getenv(trace::kReplayVariable))
+      replay_.emplace(folder);
+  }
+
   void before(const Call &call) {
     if (call.startsWith("cuStreamBeginCapture") || call.startsWith("cuGraphLaunch"))
       giveUp("CUDA graphs");
@@ -61,9 +61,11 @@ public:
       release(call.as<cuMemFree_v2_params>().dptr);
     else if (call.is("cuLaunchKernelEx"))
       launching(call, call.as<cuLaunchKernelEx_params>(),
-                *call.as<cuLaunchKernelEx_params>().config);
+                *call.as<cuLaunchKernelEx_params>().config,
+                call.as<cuLaunchKernelEx_params>().config->numAttrs == 0);
     else if (call.is("cuLaunchKernel") || call.is("cuLaunchCooperativeKernel"))
-      launching(call, call.as<cuLaunchKernel_params>(), call.as<cuLaunchKernel_params>());
+      launching(call, call.as<cuLaunchKernel_params>(), call.as<cuLaunchKernel_params>(),
+                call.is("cuLaunchKernel"));
   }
 
   void after(const Call &call) {
@@ -85,9 +87,13 @@ public:
     if (context_ && cuCtxSetCurrent(context_) == CUDA_SUCCESS)
       if (const CUresult result = cuCtxSynchronize(); isDeviceFault(result))
         fail({}, result);
-    for (const auto &[symbol, cost] : collectKernelTimes())
-      if (symbol != GpuMemory::kKernelName)
-        recorder_.spent(symbol, cost);
+    for (const auto &[symbol, log] : takeKernelTimes()) {
+      std::vector<trace::Launch> launches;
+      for (const auto &[start, launch] : log.launches)
+        launches.push_back(launch);
+      recorder_.spent(symbol, log.cost);
+      recorder_.timed(symbol, launches);
+    }
     recorder_.finish();
   }
 
@@ -106,6 +112,11 @@ public:
   std::recursive_mutex mutex;
 
 private:
+  struct Function {
+    CUfunction handle = nullptr;
+    std::vector<std::size_t> parameterSizes;
+  };
+
   static bool isDeviceFault(CUresult result) {
     return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
            result == CUDA_ERROR_ASSERT ||
@@ -118,12 +129,12 @@ private:
   }
 
   void forgetContext() {
-    collectKernelTimes();
-    for (const trace::Address address : live_)
+    flushKernelTimes();
+    for (const auto &[address, allocation] : live_)
       recorder_.freed(address);
     live_.clear();
     modules_.clear();
-    parameterSizes_.clear();
+    functions_.clear();
     memory_.forgetContext();
     context_ = nullptr;
   }
@@ -134,7 +145,7 @@ private:
   }
 
   void track(trace::Address address, std::size_t size, bool hostVisible) {
-    live_.insert(address);
+    live_[address] = {size, hostVisible};
     recorder_.allocated(address, size, hostVisible);
   }
 
@@ -205,19 +216,28 @@ private:
   }
 
   template <typename Launch, typename Shape>
-  void launching(const Call &call, const Launch &launch, const Shape &shape) {
+  void launching(const Call &call, const Launch &launch, const Shape &shape, bool isPlain) {
     enter(call.data.context);
-    std::vector<trace::Address> arguments;
-    for (const std::size_t size : parameterSizes(launch.f)) {
+    const Function &function = functionOf(launch.f);
+    PendingLaunch pending{call.data.symbolName,
+                          function.handle,
+                          {{shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                           {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+                           shape.sharedMemBytes}};
+    pending.isPlain = isPlain && (launch.kernelParams || function.parameterSizes.empty());
+    for (const std::size_t size : function.parameterSizes) {
+      void *argument =
+          launch.kernelParams ? launch.kernelParams[pending.arguments.size()] : nullptr;
       trace::Address value = 0;
-      if (size == sizeof value && launch.kernelParams)
-        std::memcpy(&value, launch.kernelParams[arguments.size()], sizeof value);
-      arguments.push_back(value);
+      if (size == sizeof value && argument)
+        std::memcpy(&value, argument, sizeof value);
+      pending.arguments.push_back(argument);
+      pending.addresses.push_back(value);
     }
-    const std::uint64_t blocks = std::uint64_t{shape.gridDimX} * shape.gridDimY * shape.gridDimZ;
-    if (active_)
-      recorder_.launching(call.data.symbolName,
-                          blocks * shape.blockDimX * shape.blockDimY * shape.blockDimZ, arguments);
+    if (active_ && replay_)
+      replay_->launching(pending, live_, memory_);
+    else if (active_)
+      recorder_.launching(pending.symbol, pending.shape.threads(), pending.addresses);
   }
 
   void enter(CUcontext context) {
@@ -226,18 +246,15 @@ private:
     context_ = context;
   }
 
-  const std::vector<std::size_t> &parameterSizes(CUfunction handle) {
-    const auto [entry, isNew] = parameterSizes_.try_emplace(handle);
+  const Function &functionOf(CUfunction handle) {
+    const auto [entry, isNew] = functions_.try_emplace(handle);
     if (!isNew)
       return entry->second;
     // The handle may be a CUkernel in disguise.
     CUfunction function = nullptr;
     if (cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(handle)) != CUDA_SUCCESS)
       function = handle;
-    std::size_t offset = 0;
-    std::size_t size = 0;
-    while (cuFuncGetParamInfo(function, entry->second.size(), &offset, &size) == CUDA_SUCCESS)
-      entry->second.push_back(size);
+    entry->second = {function, parameterSizesOf(function)};
     CUmodule module = nullptr;
     if (cuFuncGetModule(&module, function) == CUDA_SUCCESS && modules_.insert(module).second)
       findVariables(module);
@@ -252,7 +269,7 @@ private:
       std::size_t size = 0;
       if (cuModuleGetGlobal(&address, &size, module, symbol.c_str()) != CUDA_SUCCESS)
         continue;
-      live_.insert(address);
+      live_[address] = {size};
       recorder_.declared(address, size, symbol);
     }
   }
@@ -261,9 +278,10 @@ private:
   trace::Recorder recorder_{memory_};
   bool active_ = true;
   CUcontext context_ = nullptr;
-  std::set<trace::Address> live_;
+  Allocations live_;
+  std::optional<ReplayRun> replay_;
   std::set<CUmodule> modules_;
-  std::map<CUfunction, std::vector<std::size_t>> parameterSizes_;
+  std::map<CUfunction, Function> functions_;
   std::set<std::pair<std::string, CUresult>> reported_;
 };
 

@@ -1,22 +1,44 @@
 #include "runtime/gpu/KernelTimes.h"
 
+#include "runtime/gpu/GpuMemory.h"
+
 #include <cupti.h>
 
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 namespace cuopt::gpu {
 namespace {
 
+constexpr std::size_t kMostLaunches = 10000;
+
 struct Totals {
   std::mutex mutex;
-  std::map<std::string, trace::Cost> bySymbol;
+  std::map<std::string, KernelLog> bySymbol;
 };
 
 // Never destroyed: CUPTI delivers records while the process exits.
 Totals &totals() {
   static auto *instance = new Totals;
   return *instance;
+}
+
+std::array<std::uint32_t, 3> extents(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+  return {x, y, z};
+}
+
+void add(const CUpti_ActivityKernel9 &kernel) {
+  if (kernel.end <= kernel.start || std::string_view(kernel.name) == GpuMemory::kKernelName)
+    return;
+  KernelLog &log = totals().bySymbol[kernel.name];
+  const trace::Launch launch{{extents(kernel.gridX, kernel.gridY, kernel.gridZ),
+                              extents(kernel.blockX, kernel.blockY, kernel.blockZ),
+                              static_cast<std::uint64_t>(kernel.dynamicSharedMemory)},
+                             kernel.end - kernel.start};
+  log.cost += {.launches = 1, .nanoseconds = launch.nanoseconds};
+  if (log.launches.size() < kMostLaunches)
+    log.launches.emplace(std::uint64_t{kernel.start}, launch);
 }
 
 void CUPTIAPI lendBuffer(std::uint8_t **buffer, std::size_t *size, std::size_t *mostRecords) {
@@ -31,10 +53,8 @@ void CUPTIAPI readBuffer(CUcontext, std::uint32_t, std::uint8_t *buffer, std::si
   CUpti_Activity *record = nullptr;
   while (cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS) {
     // Later versions of this record only add fields at its end.
-    const auto *kernel = reinterpret_cast<const CUpti_ActivityKernel9 *>(record);
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->end > kernel->start)
-      totals().bySymbol[kernel->name] +=
-          {.launches = 1, .nanoseconds = kernel->end - kernel->start};
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+      add(*reinterpret_cast<const CUpti_ActivityKernel9 *>(record));
   }
   std::free(buffer);
 }
@@ -46,10 +66,12 @@ bool startKernelTimes() {
          cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS;
 }
 
-std::map<std::string, trace::Cost> collectKernelTimes() {
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+void flushKernelTimes() { cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }
+
+std::map<std::string, KernelLog> takeKernelTimes() {
+  flushKernelTimes();
   const std::scoped_lock lock(totals().mutex);
-  return totals().bySymbol;
+  return std::exchange(totals().bySymbol, {});
 }
 
 } // namespace cuopt::gpu

@@ -2,6 +2,7 @@
 // scratch folder of one run, so its format may change freely.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace cuopt::trace {
@@ -17,6 +18,23 @@ inline constexpr const char *kSymbolsVariable = "CUOPT_SYMBOLS";
 inline constexpr const char *kEventsFile = "events.jsonl";
 /// The bytes that events refer to by "at" and "size".
 inline constexpr const char *kDataFile = "data.bin";
+
+struct Shape {
+  std::array<std::uint32_t, 3> grid{};
+  std::array<std::uint32_t, 3> block{};
+  std::uint64_t dynamicShared = 0;
+
+  std::uint64_t threads() const {
+    return std::uint64_t{grid[0]} * grid[1] * grid[2] * block[0] * block[1] * block[2];
+  }
+  bool operator==(const Shape &) const = default;
+};
+
+/// One launch on a GPU.
+struct Launch {
+  Shape shape;
+  std::uint64_t nanoseconds = 0;
+};
 
 /// What launches cost. A GPU fills in the time; the CPU executor fills in the counts.
 struct Cost {

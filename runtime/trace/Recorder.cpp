@@ -84,7 +84,8 @@ void Recorder::launching(const std::string &kernel, std::uint64_t threads,
       write(line({{"event", "bound"},
                   {"kernel", kernel},
                   {"parameter", parameter},
-                  {"buffer", buffer->id}}));
+                  {"buffer", buffer->id},
+                  {"size", buffer->size}}));
   }
   if (reachesHost && state.launches > kProbesOfHostMemory) {
     unsupported("a kernel uses mapped or managed memory in more than " +
@@ -144,6 +145,13 @@ void Recorder::handedBack(Address source, std::span<const std::byte> bytes) {
 }
 
 void Recorder::spent(const std::string &kernel, const Cost &cost) { costs_[kernel] += cost; }
+
+void Recorder::timed(const std::string &kernel, std::span<const Launch> launches) {
+  nlohmann::json list = nlohmann::json::array();
+  for (const auto &[shape, nanoseconds] : launches)
+    list.push_back({shape.grid, shape.block, shape.dynamicShared, nanoseconds});
+  write(line({{"event", "timed"}, {"kernel", kernel}, {"launches", list}}));
+}
 
 void Recorder::unsupported(const std::string &what) {
   if (unsupported_.insert(what).second)

@@ -53,6 +53,8 @@ public:
   void handedBack(Address source, std::span<const std::byte> bytes);
 
   void spent(const std::string &kernel, const Cost &cost);
+  /// The first launches of a kernel, in order, for a replay to choose from.
+  void timed(const std::string &kernel, std::span<const Launch> launches);
   /// The program did something that the trace cannot vouch for.
   void unsupported(const std::string &what);
   /// Writes the costs. A trace without this is incomplete.

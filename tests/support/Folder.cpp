@@ -41,8 +41,8 @@ void Folder::copyIn(const std::string &source) const {
 
 Outcome Folder::shell(const std::string &command) const {
   const std::string script = "cd '" + path_.string() +
-                             "' && export PATH='" CUOPT_BINARY_DIR "/bin:" CUOPT_TOOLKIT
-                             "/bin':\"$PATH\" && (" +
+                             "' && export XDG_CACHE_HOME=\"$PWD/../cache\" PATH='" CUOPT_BINARY_DIR
+                             "/bin:" CUOPT_TOOLKIT "/bin':\"$PATH\" && (" +
                              command + ") >../out 2>../err";
   const int status = std::system(script.c_str()); // NOLINT(bugprone-command-processor)
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("../out") + read("../err")};

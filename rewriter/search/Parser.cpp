@@ -1,0 +1,43 @@
+#include "rewriter/search/Parser.h"
+
+#include <algorithm>
+
+namespace cuopt {
+namespace {
+
+// An AST with the CUDA headers takes a hundred megabytes or more.
+constexpr std::size_t kMostKept = 12;
+
+} // namespace
+
+std::shared_ptr<const Parsed> Parser::parse(std::size_t command, const Overlay &changes) {
+  const Key key{command, changes};
+  std::unique_lock lock(mutex_);
+  const auto found =
+      std::ranges::find_if(newestFirst_, [&](const auto &each) { return each.first == key; });
+  if (found != newestFirst_.end())
+    newestFirst_.splice(newestFirst_.begin(), newestFirst_, found);
+  else
+    newestFirst_.emplace_front(
+        key, std::async(std::launch::deferred, [=, this] { return parseNow(command, changes); }));
+  const auto parsed = newestFirst_.front().second;
+  if (newestFirst_.size() > kMostKept)
+    newestFirst_.pop_back();
+  lock.unlock();
+  return parsed.get();
+}
+
+std::shared_ptr<const Parsed> Parser::parseNow(std::size_t index, const Overlay &changes) const {
+  const CompileCommand &command = project_.commands[index];
+  ParseRequest request{command.source, command.languageFlags, project_.toolkit.root,
+                       supportFolder() / "clang", arch_};
+  for (const auto &[flag, path] : command.pathFlags)
+    request.flags.insert(request.flags.end(), {flag, path});
+  for (const fs::path &folder : project_.toolkit.includeFolders)
+    request.flags.insert(request.flags.end(), {"-isystem", folder});
+  const auto parsed = std::make_shared<Parsed>();
+  parsed->result = parseUnit(request, changes);
+  return parsed;
+}
+
+} // namespace cuopt

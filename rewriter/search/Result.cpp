@@ -1,0 +1,31 @@
+#include "rewriter/search/Result.h"
+
+namespace cuopt {
+
+Verdict Result::verdict() const {
+  std::optional<Verdict> worst;
+  for (const KernelResult &kernel : kernels)
+    if (!kernel.changes.empty())
+      worst = std::max(worst.value_or(Verdict::Identical), kernel.judgement.verdict);
+  return worst.value_or(Verdict::Unverified);
+}
+
+std::size_t Result::unverifiedChanges() const {
+  std::size_t count = 0;
+  for (const KernelResult &kernel : kernels)
+    count += std::ranges::count(kernel.declines, Decline::Unverified, &Decline::kind);
+  return count;
+}
+
+std::optional<double> Result::reorderGain() const {
+  if (!isTimed())
+    return std::nullopt;
+  const double total = spending->after.time.median();
+  double saved = 0;
+  for (const KernelResult &kernel : kernels)
+    if (kernel.reorderGain && kernel.spending)
+      saved += kernel.spending->after.time.median() * (1 - 1 / kernel.reorderGain->speedup);
+  return saved > 0 && saved < total ? std::optional(total / (total - saved)) : std::nullopt;
+}
+
+} // namespace cuopt

@@ -1,0 +1,152 @@
+#include "rewriter/search/Session.h"
+
+#include "rewriter/support/Errors.h"
+#include "rewriter/support/Text.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace cuopt {
+namespace {
+
+constexpr std::chrono::seconds kGpuBudget{60};
+
+void requireCompiles(const Project &project, Builder &builder, std::size_t command) {
+  if (const auto &error = builder.compile(command, {}).error)
+    throw UserError(displayPath(project.commands[command].source) +
+                    " does not compile; fix it, or give the flags it needs with -p or after --\n" +
+                    *error);
+}
+
+// Without a GPU no times are taken, so there the result does not depend on the machine's speed.
+std::optional<std::chrono::seconds> budgetFor(const Options &options, const Target &target) {
+  return options.budget || target.device != Device::Gpu ? options.budget : kGpuBudget;
+}
+
+} // namespace
+
+Session::Session(const Project &project, const Options &options)
+    : project(project), options(options), scratch(options.scratchParent),
+      launcher_(options.launcher, scratch), target_(chooseTarget(project, options, launcher_)),
+      builder(project, scratch, options.cacheFolder, target_.arch), workspace(parseAndBuild()),
+      meter(project, workspace, builder, target_.arch),
+      budget(budgetFor(options, target_), [this] { return elapsed(); }) {
+  for (const Pass &pass : allPasses())
+    if (options.passes.contains(std::string(pass.name)))
+      passes_.push_back(&pass);
+  passOptions_ = {.reorderFloats = options.reorderFloats,
+                  .maxThreadsPerMultiprocessor = limitsOf(target_.arch).threads,
+                  .maxBlocksPerMultiprocessor = limitsOf(target_.arch).blocks};
+  for (const int arch : ownArchitectures(project)) {
+    passOptions_.maxThreadsPerMultiprocessor =
+        std::min(passOptions_.maxThreadsPerMultiprocessor, limitsOf(arch).threads);
+    passOptions_.maxBlocksPerMultiprocessor =
+        std::min(passOptions_.maxBlocksPerMultiprocessor, limitsOf(arch).blocks);
+  }
+  for (const KernelInfo &kernel : workspace.kernels())
+    if (workspace.isRequested(kernel)) {
+      result_.kernels.push_back({kernel.id, kernel.line});
+      passOptions_.kernels.insert(kernel.id);
+    }
+  describeResources();
+  start_ = std::chrono::steady_clock::now() - launcher_.waited();
+}
+
+Workspace Session::parseAndBuild() {
+  const std::vector<std::size_t> commands(project.related.begin(), project.related.end());
+  if (llvm::any_of(commands,
+                   [&](std::size_t index) { return project.commands[index].debugsDevice(); }))
+    warn("the build uses -G, so its registers and times say little; use a release build");
+  std::future<void> built = std::async(std::launch::async, [&] {
+    inParallel(commands.size(), [&](std::size_t index) { builder.compile(commands[index], {}); });
+  });
+  Workspace parsed(project, target_.arch,
+                   [&](std::size_t command) { requireCompiles(project, builder, command); });
+  progress("Building the original");
+  built.get();
+  builder.setFiles(parsed.filesByCommand());
+  for (const std::size_t command : commands)
+    if (project.readsGivenFile(command))
+      requireCompiles(project, builder, command);
+  return parsed;
+}
+
+void Session::describeResources() {
+  for (KernelResult &kernel : result_.kernels)
+    if (const auto now = meter.footprint(workspace.kernel(kernel.id), workspace.changes())) {
+      kernel.footprint = {kernel.footprint ? kernel.footprint->before : *now, *now};
+      passOptions_.registers[kernel.id] = now->resources.registers;
+      passOptions_.staticShared[kernel.id] = now->resources.shared;
+    }
+}
+
+Budget::Seconds Session::elapsed() const {
+  return std::chrono::steady_clock::now() - start_ - launcher_.waited();
+}
+
+std::vector<Proposal> Session::propose(const Pass &pass, const std::set<KernelId> &kernels,
+                                       bool reorderFloats) const {
+  PassOptions some = passOptions_;
+  some.kernels = kernels;
+  some.reorderFloats |= reorderFloats;
+  return workspace.propose(pass, some);
+}
+
+Baseline *Session::baseline() {
+  if (target_.device && !baseline_) {
+    Words symbols;
+    llvm::append_range(symbols, llvm::make_first_range(workspace.variables()));
+    runner_.emplace(project, options, scratch, builder, launcher_, *target_.device, symbols);
+    progress("Running the original on " +
+             (target_.device == Device::Gpu ? target_.gpuName : "the CPU executor"));
+    baseline_.emplace(project, options, *runner_).request(1);
+  }
+  return baseline_ ? &*baseline_ : nullptr;
+}
+
+void Session::accept(const Stage::Outcome &outcome) {
+  if (outcome.winners.empty())
+    return;
+  if (const auto error = workspace.accept(outcome.version))
+    throw std::logic_error("a confirmed source cannot be analysed: " + *error);
+  if (baseline_)
+    baseline_->accept(outcome.version, outcome.workloads);
+  for (const Stage::Contender &winner : outcome.winners)
+    ledger.applied(*winner.variant, winner.finding.judgements);
+  describeResources();
+}
+
+std::optional<BeforeAndAfter<Spending>> Session::spendingOf(const Meter::Selector &selected) {
+  BeforeAndAfter<Spending> both{Meter::spending(baseline_->original(), selected),
+                                Meter::spending(baseline_->accepted(), selected)};
+  return both.before.counts.launches && both.after.counts.launches ? std::optional(both)
+                                                                   : std::nullopt;
+}
+
+Result Session::finish() {
+  ledger.close(passes_);
+  result_.arch = target_.arch;
+  result_.gpuName = target_.gpuName;
+  result_.budget = budget.limit();
+  for (const auto &[file, text] : workspace.changes())
+    result_.files[file] = {workspace.originals().at(file), text};
+  if (!baseline_)
+    return result_;
+  for (KernelResult &kernel : result_.kernels) {
+    kernel.spending = spendingOf(meter.only({kernel.id}));
+    for (const std::string &signature : meter.signatures(workspace.kernel(kernel.id)))
+      if (!kernel.changes.empty() &&
+          !spendingOf([&](const Executable &, const std::string &ran) { return ran == signature; }))
+        kernel.instancesNotRun.push_back(nameIn(signature));
+  }
+  result_.spending = spendingOf([](const Executable &, const std::string &) { return true; });
+  if (result_.spending)
+    result_.device = target_.device;
+  for (const Workload &workload : baseline_->original())
+    result_.runs.push_back(
+        {workload.job.executable->name, *workload.job.arguments,
+         workload.runs.empty() ? std::nullopt : std::optional(workload.runs[0].status),
+         workload.problem()});
+  return result_;
+}
+
+} // namespace cuopt

@@ -1,0 +1,44 @@
+#include "rewriter/search/Target.h"
+
+#include "rewriter/support/Errors.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace cuopt {
+
+std::set<int> ownArchitectures(const Project &project) {
+  std::set<int> all;
+  for (const std::size_t index : project.related)
+    if (const CompileCommand &command = project.commands[index]; command.isCuda) {
+      all.insert(command.architectures.begin(), command.architectures.end());
+      if (command.archFlags.empty())
+        all.insert(project.toolkit.defaultArch);
+    }
+  return all;
+}
+
+Target chooseTarget(const Project &project, const Options &options, Launcher &launcher) {
+  const bool mayRunOnGpu = options.verify == VerifyMode::Auto || options.verify == VerifyMode::Gpu;
+  const std::optional<Gpu> gpu = mayRunOnGpu || !options.arch ? launcher.findGpu() : std::nullopt;
+  if (options.verify == VerifyMode::Gpu && !gpu)
+    throw UserError("--verify=gpu needs an NVIDIA GPU and its driver, and none was found; check "
+                    "nvidia-smi, or use --verify=cpu");
+  const std::set<int> own = ownArchitectures(project);
+  Target target{options.arch.value_or(gpu           ? gpu->arch
+                                      : own.empty() ? project.toolkit.defaultArch
+                                                    : *own.rbegin())};
+  if (!llvm::is_contained(project.toolkit.architectures, target.arch))
+    throw UserError("this nvcc cannot build for sm_" + std::to_string(target.arch) +
+                    "; choose one of those that nvcc --list-gpu-code prints with --arch");
+  const bool runsOnGpu = gpu && target.arch <= gpu->arch;
+  if (options.verify == VerifyMode::Gpu && !runsOnGpu)
+    throw UserError("the " + gpu->name + " cannot run code for sm_" + std::to_string(target.arch) +
+                    "; leave --arch out, or use --verify=cpu");
+  if (options.verify == VerifyMode::Off)
+    return target;
+  target.device = runsOnGpu && options.verify != VerifyMode::Cpu ? Device::Gpu : Device::Cpu;
+  target.gpuName = target.device == Device::Gpu ? gpu->name : "";
+  return target;
+}
+
+} // namespace cuopt

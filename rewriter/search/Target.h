@@ -1,0 +1,22 @@
+#pragma once
+
+#include "rewriter/build/Builder.h"
+#include "rewriter/verify/Launcher.h"
+
+namespace cuopt {
+
+/// What to compile for, and where to run.
+struct Target {
+  int arch = 0;
+  /// Nothing with --verify=off.
+  std::optional<Device> device;
+  std::string gpuName;
+};
+
+/// Throws UserError if the options ask for what is not there.
+Target chooseTarget(const Project &project, const Options &options, Launcher &launcher);
+
+/// The architectures that the project's own commands build for.
+std::set<int> ownArchitectures(const Project &project);
+
+} // namespace cuopt

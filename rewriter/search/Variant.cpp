@@ -1,0 +1,48 @@
+#include "rewriter/search/Variant.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace cuopt {
+
+std::string Variant::summary() const {
+  std::vector<llvm::StringRef> earlier;
+  for (const Step &step : llvm::drop_end(steps))
+    earlier.emplace_back(step.pass->name);
+  return (earlier.empty() ? "" : "after " + llvm::join(earlier, " and ") + ", ") +
+         steps.back().candidate.summary;
+}
+
+FloatOrder Variant::floatOrder() const {
+  FloatOrder loosest = FloatOrder::Kept;
+  for (const Step &step : steps)
+    loosest = std::max(loosest, step.candidate.floatOrder);
+  return loosest;
+}
+
+bool Variant::changesLayout() const {
+  return llvm::any_of(steps, [](const Step &step) { return step.candidate.changesLayout; });
+}
+
+std::size_t Variant::patchSize() const {
+  std::size_t size = 0;
+  for (const Step &step : steps)
+    for (const Edit &edit : step.candidate.edits)
+      size += edit.length + edit.text.size();
+  return size;
+}
+
+LaunchShape Variant::launch(LaunchShape original) const {
+  for (const Step &step : steps)
+    original = step.candidate.launch(std::move(original));
+  return original;
+}
+
+bool Variant::hasSameSteps(const Variant &other) const {
+  return std::ranges::equal(steps, other.steps, [](const Step &one, const Step &another) {
+    return one.pass == another.pass && one.index == another.index &&
+           one.reorders() == another.reorders();
+  });
+}
+
+} // namespace cuopt
