@@ -36,7 +36,7 @@ public:
       for (const Variant &variant : offer)
         fields.back().push_back({&variant});
     }
-    const Stage stage(session_.workspace, session_.meter, judge, session_.device());
+    const Stage stage(session_.workspace, session_.meter, judge, session_.target.device);
     stage.screen(fields);
     const Stage::Outcome outcome = stage.confirm(fields);
     for (const Stage::Field &losers : outcome.losers)

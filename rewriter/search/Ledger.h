@@ -8,7 +8,7 @@ namespace cuopt {
 /// Keeps the account of what became of each kernel, and why.
 class Ledger {
 public:
-  explicit Ledger(std::vector<KernelResult> &kernels) : kernels_(kernels) {}
+  std::vector<KernelResult> &kernels() { return kernels_; }
 
   /// Notes the proposal's own reasons.
   void declined(const Pass &pass, const Proposal &proposal);
@@ -24,7 +24,7 @@ public:
   KernelResult *find(const KernelId &id);
 
 private:
-  std::vector<KernelResult> &kernels_;
+  std::vector<KernelResult> kernels_;
 };
 
 } // namespace cuopt

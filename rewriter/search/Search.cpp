@@ -20,9 +20,10 @@ bool needsWholeProgram(const Session &session, const Pass &pass) {
 
 } // namespace
 
-Result rewriteProject(const Project &project, const Options &options) {
-  Session session(project, options);
-  if (session.device() != Device::Gpu) {
+Result rewriteProject(const Project &project, const Options &options,
+                      std::span<const Pass> passes) {
+  Session session(project, options, passes);
+  if (session.target.device != Device::Gpu) {
     searchGreedily(session, session.passes(), session.kernels());
     return session.finish();
   }

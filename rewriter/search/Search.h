@@ -5,6 +5,7 @@
 namespace cuopt {
 
 /// The main job: finds the changes that are equal and better.
-Result rewriteProject(const Project &project, const Options &options);
+Result rewriteProject(const Project &project, const Options &options,
+                      std::span<const Pass> passes = allPasses());
 
 } // namespace cuopt

@@ -24,18 +24,18 @@ std::optional<std::chrono::seconds> budgetFor(const Options &options, const Targ
 
 } // namespace
 
-Session::Session(const Project &project, const Options &options)
+Session::Session(const Project &project, const Options &options, std::span<const Pass> known)
     : project(project), options(options), scratch(options.scratchParent),
-      launcher_(options.launcher, scratch), target_(chooseTarget(project, options, launcher_)),
-      builder(project, scratch, options.cacheFolder, target_.arch), workspace(parseAndBuild()),
-      meter(project, workspace, builder, target_.arch),
-      budget(budgetFor(options, target_), [this] { return elapsed(); }) {
-  for (const Pass &pass : allPasses())
+      launcher(options.launcher, scratch), target(chooseTarget(project, options, launcher)),
+      builder(project, scratch, options.cacheFolder, target.arch), workspace(parseAndBuild()),
+      meter(project, workspace, builder, target.arch), composer(workspace, passOptions_),
+      budget(budgetFor(options, target), [this] { return elapsed(); }) {
+  for (const Pass &pass : known)
     if (options.passes.contains(std::string(pass.name)))
       passes_.push_back(&pass);
   passOptions_ = {.reorderFloats = options.reorderFloats,
-                  .maxThreadsPerMultiprocessor = limitsOf(target_.arch).threads,
-                  .maxBlocksPerMultiprocessor = limitsOf(target_.arch).blocks};
+                  .maxThreadsPerMultiprocessor = limitsOf(target.arch).threads,
+                  .maxBlocksPerMultiprocessor = limitsOf(target.arch).blocks};
   for (const int arch : ownArchitectures(project)) {
     passOptions_.maxThreadsPerMultiprocessor =
         std::min(passOptions_.maxThreadsPerMultiprocessor, limitsOf(arch).threads);
@@ -44,11 +44,11 @@ Session::Session(const Project &project, const Options &options)
   }
   for (const KernelInfo &kernel : workspace.kernels())
     if (workspace.isRequested(kernel)) {
-      result_.kernels.push_back({kernel.id, kernel.line});
+      ledger.kernels().push_back({kernel.id, kernel.line});
       passOptions_.kernels.insert(kernel.id);
     }
   describeResources();
-  start_ = std::chrono::steady_clock::now() - launcher_.waited();
+  start_ = std::chrono::steady_clock::now() - launcher.waited();
 }
 
 Workspace Session::parseAndBuild() {
@@ -59,7 +59,7 @@ Workspace Session::parseAndBuild() {
   std::future<void> built = std::async(std::launch::async, [&] {
     inParallel(commands.size(), [&](std::size_t index) { builder.compile(commands[index], {}); });
   });
-  Workspace parsed(project, target_.arch,
+  Workspace parsed(project, target.arch,
                    [&](std::size_t command) { requireCompiles(project, builder, command); });
   progress("Building the original");
   built.get();
@@ -71,7 +71,7 @@ Workspace Session::parseAndBuild() {
 }
 
 void Session::describeResources() {
-  for (KernelResult &kernel : result_.kernels)
+  for (KernelResult &kernel : ledger.kernels())
     if (const auto now = meter.footprint(workspace.kernel(kernel.id), workspace.changes())) {
       kernel.footprint = {kernel.footprint ? kernel.footprint->before : *now, *now};
       passOptions_.registers[kernel.id] = now->resources.registers;
@@ -80,7 +80,7 @@ void Session::describeResources() {
 }
 
 Budget::Seconds Session::elapsed() const {
-  return std::chrono::steady_clock::now() - start_ - launcher_.waited();
+  return std::chrono::steady_clock::now() - start_ - launcher.waited();
 }
 
 std::vector<Proposal> Session::propose(const Pass &pass, const std::set<KernelId> &kernels,
@@ -92,12 +92,12 @@ std::vector<Proposal> Session::propose(const Pass &pass, const std::set<KernelId
 }
 
 Baseline *Session::baseline() {
-  if (target_.device && !baseline_) {
+  if (target.device && !baseline_) {
     Words symbols;
     llvm::append_range(symbols, llvm::make_first_range(workspace.variables()));
-    runner_.emplace(project, options, scratch, builder, launcher_, *target_.device, symbols);
+    runner_.emplace(project, options, scratch, builder, launcher, *target.device, symbols);
     progress("Running the original on " +
-             (target_.device == Device::Gpu ? target_.gpuName : "the CPU executor"));
+             (target.device == Device::Gpu ? target.gpuName : "the CPU executor"));
     baseline_.emplace(project, options, *runner_).request(1);
   }
   return baseline_ ? &*baseline_ : nullptr;
@@ -124,29 +124,30 @@ std::optional<BeforeAndAfter<Spending>> Session::spendingOf(const Meter::Selecto
 
 Result Session::finish() {
   ledger.close(passes_);
-  result_.arch = target_.arch;
-  result_.gpuName = target_.gpuName;
-  result_.budget = budget.limit();
+  Result result{.arch = target.arch,
+                .gpuName = target.gpuName,
+                .kernels = ledger.kernels(),
+                .budget = budget.limit()};
   for (const auto &[file, text] : workspace.changes())
-    result_.files[file] = {workspace.originals().at(file), text};
+    result.files[file] = {workspace.originals().at(file), text};
   if (!baseline_)
-    return result_;
-  for (KernelResult &kernel : result_.kernels) {
+    return result;
+  for (KernelResult &kernel : result.kernels) {
     kernel.spending = spendingOf(meter.only({kernel.id}));
     for (const std::string &signature : meter.signatures(workspace.kernel(kernel.id)))
       if (!kernel.changes.empty() &&
           !spendingOf([&](const Executable &, const std::string &ran) { return ran == signature; }))
         kernel.instancesNotRun.push_back(nameIn(signature));
   }
-  result_.spending = spendingOf([](const Executable &, const std::string &) { return true; });
-  if (result_.spending)
-    result_.device = target_.device;
+  result.spending = spendingOf([](const Executable &, const std::string &) { return true; });
+  if (result.spending)
+    result.device = target.device;
   for (const Workload &workload : baseline_->original())
-    result_.runs.push_back(
+    result.runs.push_back(
         {workload.job.executable->name, *workload.job.arguments,
          workload.runs.empty() ? std::nullopt : std::optional(workload.runs[0].status),
          workload.problem()});
-  return result_;
+  return result;
 }
 
 } // namespace cuopt

@@ -11,13 +11,12 @@ namespace cuopt {
 class Session {
 public:
   /// Parses and builds the original. Throws UserError if it cannot.
-  Session(const Project &project, const Options &options);
+  Session(const Project &project, const Options &options, std::span<const Pass> known);
 
   /// The passes that the user chose, in order.
   const Passes &passes() const { return passes_; }
   /// The kernels of the given files.
   const std::set<KernelId> &kernels() const { return passOptions_.kernels; }
-  std::optional<Device> device() const { return target_.device; }
   std::vector<Proposal> propose(const Pass &pass, const std::set<KernelId> &kernels,
                                 bool reorderFloats = false) const;
 
@@ -29,36 +28,28 @@ public:
   void accept(const Stage::Outcome &outcome);
   Result finish();
 
+  const Project &project;
+  const Options &options;
+  const Scratch scratch;
+  Launcher launcher;
+  const Target target;
+  Builder builder;
+  Workspace workspace;
+  const Meter meter;
+  const Composer composer;
+  const Budget budget;
+  Ledger ledger;
+
 private:
   Workspace parseAndBuild();
   void describeResources();
   Budget::Seconds elapsed() const;
   std::optional<BeforeAndAfter<Spending>> spendingOf(const Meter::Selector &selected);
 
-  /// Of the budget.
-  std::chrono::steady_clock::time_point start_;
-  Result result_;
   Passes passes_;
   PassOptions passOptions_;
-
-public:
-  const Project &project;
-  const Options &options;
-  Scratch scratch;
-
-private:
-  Launcher launcher_;
-  Target target_;
-
-public:
-  Builder builder;
-  Workspace workspace;
-  Meter meter;
-  Composer composer{workspace, passOptions_};
-  Budget budget;
-  Ledger ledger{result_.kernels};
-
-private:
+  /// Of the budget.
+  std::chrono::steady_clock::time_point start_;
   std::optional<Runner> runner_;
   std::optional<Baseline> baseline_;
 };

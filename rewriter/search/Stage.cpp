@@ -100,6 +100,11 @@ void Stage::rank(Field &field) const {
 }
 
 bool Stage::deservesAnotherTry(const Contender &loser, const Contender &next) const {
+  // What hides the results hides them for all, unless it is only the room for rounding.
+  if (loser.finding.verdict() == Verdict::Unverified &&
+      next.variant->floatOrder() >= loser.variant->floatOrder() &&
+      loser.finding.before.counts.launches > 0)
+    return false;
   if (!loser.isSound)
     return true;
   // The candidates of a traffic pass differ in their tuning, which the counts hardly show.

@@ -1,0 +1,97 @@
+// The whole search, with passes made for the purpose. It uses the GPU if there is one.
+#include "rewriter/search/Search.h"
+
+#include "tests/support/Folder.h"
+
+#include <gmock/gmock.h>
+
+namespace cuopt::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+const std::string kSource = R"(
+__global__ void total(volatile float *in, float *out) {
+    float sum = 0;
+    for (int at = 0; at < 2000; ++at) sum = in[(at * 32 + threadIdx.x) % 4096];
+    out[blockIdx.x * blockDim.x + threadIdx.x] = sum + 1;
+}
+__global__ void total(int *out) { *out = 1; }
+int main() {
+    float *in, *out;
+    cudaMalloc(&in, 4096 * sizeof(float));
+    cudaMalloc(&out, 64 * sizeof(float));
+    total<<<1, 1>>>((int *)in);
+    total<<<1, 64>>>(in, out);
+    return cudaDeviceSynchronize();
+}
+)";
+
+const std::string kAdded = ", int last";
+
+Edit replacing(const KernelId &id, const std::string &old, const std::string &text,
+               std::size_t shift = 0) {
+  return {id.file, kSource.find(old) + shift, old.size(), text};
+}
+
+/// Proposes for the first kernel, if it has this many parameters.
+std::vector<Proposal>
+offer(const Program &program, const PassOptions &options, std::size_t parameters,
+      const std::function<std::vector<Candidate>(const KernelId &)> &candidates) {
+  const KernelInfo kernel = describeKernels(program).front();
+  if (!options.kernels.contains(kernel.id) || kernel.instances[0].parameters.size() != parameters)
+    return {};
+  return {{{kernel.id}, candidates(kernel.id)}};
+}
+
+/// Changes the signature and the launch of an overloaded kernel, and gains nothing.
+std::vector<Proposal> proposeOpener(const Program &program, const PassOptions &options) {
+  return offer(program, options, 2, [](const KernelId &id) {
+    Candidate candidate{"open",
+                        {replacing(id, "float *out)", "float *out" + kAdded + ')'),
+                         replacing(id, "<<<1, 64>>>(in, out)", "<<<2, 32>>>(in, out, 1999)")}};
+    candidate.launch = [](const LaunchShape &) {
+      return LaunchShape{{2, 1, 1}, {32, 1, 1}, 0, {1999}};
+    };
+    return std::vector{candidate};
+  });
+}
+
+/// Applies only after the opener. Its first candidate is wrong.
+std::vector<Proposal> proposeShortcut(const Program &program, const PassOptions &options) {
+  return offer(program, options, 3, [](const KernelId &id) {
+    return std::vector<Candidate>{{"wrong", {replacing(id, "sum + 1", "sum + 2", kAdded.size())}},
+                                  {"skip", {replacing(id, "at = 0", "at = last", kAdded.size())}}};
+  });
+}
+
+TEST(Search, KeepsAStepThatOnlyOpensTheWay) {
+  const Folder folder;
+  const std::string file = folder.write("a.cu", kSource);
+  const Options options{.files = {file},
+                        .nvccFlags = {"-arch=sm_90"},
+                        .passes = {"opener", "shortcut"},
+                        .workloads = {{}},
+                        .timeLimit = std::chrono::seconds(120)};
+  const std::array passes{Pass{"opener", "", Aim::Traffic, proposeOpener},
+                          Pass{"shortcut", "", Aim::Traffic, proposeShortcut}};
+  const fs::path before = fs::current_path();
+  fs::current_path(folder.path());
+  const Result result = rewriteProject(loadProject(options), options, passes);
+  fs::current_path(before);
+
+  EXPECT_EQ(result.verdict(), Verdict::Identical);
+  EXPECT_THAT(result.kernels[0].changes,
+              ElementsAre(Field(&Change::summary, "open"), Field(&Change::summary, "skip")));
+  EXPECT_THAT(result.kernels[0].declines, testing::IsEmpty());
+  EXPECT_EQ(result.kernels[0].notReplayed, std::nullopt);
+  EXPECT_EQ(result.kernels[0].spending.value().after.counts.launches, 1);
+  EXPECT_THAT(result.kernels[1].changes, testing::IsEmpty());
+  EXPECT_THAT(result.files.at(file).after,
+              testing::AllOf(HasSubstr("at = last"), HasSubstr("sum + 1")));
+}
+
+} // namespace
+} // namespace cuopt::test
