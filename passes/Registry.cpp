@@ -2,6 +2,7 @@
 #include "passes/accumulate/Accumulate.h"
 #include "passes/aos-to-soa/AosToSoa.h"
 #include "passes/launch-bounds/LaunchBounds.h"
+#include "passes/remap-threads/RemapThreads.h"
 #include "passes/stage-strided/StageStrided.h"
 #include "passes/unroll-cap/UnrollCap.h"
 #include "passes/warp-reduce/WarpReduce.h"
@@ -13,6 +14,8 @@ std::span<const Pass> allPasses() {
       Pass{"aos-to-soa", "no array of structs found", Aim::Traffic, proposeAosToSoa},
       Pass{"accumulate", "no loop updates one element of global memory", Aim::Traffic,
            proposeAccumulate},
+      Pass{"remap-threads", "no other shape of the block promises a gain", Aim::Traffic,
+           proposeRemapThreads},
       Pass{"stage-strided", "no row walk or transposed access found", Aim::Traffic,
            proposeStageStrided},
       Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,

@@ -33,7 +33,16 @@ public:
                : expr;
   }
 
+  /// A local whose value cannot be followed still equals itself.
   IndexForm formOf(const Expr *written) const {
+    if (const auto form = ifProved([&] { return formOfValue(written); }))
+      return *form;
+    require(variableOf(written) && variableOf(written)->getType()->isIntegerType() &&
+            isSteady(written));
+    return IndexForm(Atom(variableOf(written)));
+  }
+
+  IndexForm formOfValue(const Expr *written) const {
     const Expr *expr = resolve(written);
     require(expr->getType()->isIntegerType());
     const auto *binary = dyn_cast<BinaryOperator>(expr);

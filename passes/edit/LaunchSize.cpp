@@ -68,7 +68,7 @@ struct LaunchSize::Term {
                  ? term
                  : term.castTo("unsigned");
     }
-    return {of(size).operand(Primary) + "." + "xyz"[axis]};
+    return {of(size.with(bare(size.node))).operand(Primary) + "." + "xyz"[axis]};
   }
 };
 

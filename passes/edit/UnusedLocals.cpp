@@ -20,6 +20,9 @@ void removeUnusedLocals(Editor &editor, const Body &body, std::vector<const Stmt
     if (!isDropped(declaration) && isa<CompoundStmt>(body.parent(declaration)) &&
         declaration->getBeginLoc().isFileID() &&
         llvm::all_of(declaration->decls(), becomesUnused)) {
+      // Edits inside it go with it.
+      const Span span = editor.spanOfStatement(declaration);
+      editor.take({span.begin + 1, span.end - 1});
       editor.removeStatement(declaration);
       dropped.push_back(declaration);
     }

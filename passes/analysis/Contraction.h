@@ -1,0 +1,13 @@
+#pragma once
+
+#include "passes/analysis/Body.h"
+
+namespace cuopt {
+
+/// For rewrites that let one thread do the work of several. nvcc fuses `a * b + x` into one
+/// rounding, but may compute `a * b` once, and round it, if it is the same for all those threads.
+/// Declines if the kernel or a function it calls has such a product. `sources` are the expressions
+/// that tell the threads apart.
+void requireNoSharedProduct(const Body &body, ArrayRef<const Expr *> sources);
+
+} // namespace cuopt

@@ -1,0 +1,44 @@
+// The locals and guards with which a thread finds out whether it has work, and which.
+#pragma once
+
+#include "passes/analysis/Body.h"
+
+namespace cuopt {
+
+/// A comparison of integers, turned so that it reads `smaller < larger` or `smaller <= larger`.
+struct Ordering {
+  const Expr *smaller = nullptr;
+  const Expr *larger = nullptr;
+  bool orEqual = false;
+};
+
+/// One test that a thread must pass, taken from `if (a && b) {...}` or `if (a || b) return;`.
+struct Guard {
+  const Expr *test = nullptr;
+  /// What passing it means, if it compares integers.
+  std::optional<Ordering> ordering;
+};
+
+Guard guardFrom(const Expr *test, bool passesIfTrue);
+
+struct Prologue {
+  std::vector<Guard> guards;
+  /// The statements that follow. They are neighbours, and nothing comes after them.
+  std::vector<const Stmt *> work;
+};
+
+/// Follows the statements up to the first that is not accepted, entering a final `if`. Both
+/// functions are called in the order of execution.
+Prologue prologueOf(const Body &body, std::vector<const Stmt *> statements,
+                    llvm::function_ref<bool(const Stmt *)> acceptsStatement,
+                    llvm::function_ref<bool(const Guard &)> acceptsGuard);
+
+/// The locals to which a declaration or an assignment gives their first value, each with that
+/// value, which may be null. Nothing for any other statement.
+std::optional<std::vector<std::pair<const VarDecl *, const Expr *>>> localsSetBy(const Body &body,
+                                                                                 const Stmt *stmt);
+
+/// Whether the statement only sets locals, by arithmetic.
+bool onlySetsLocals(const Body &body, const Stmt *stmt);
+
+} // namespace cuopt
