@@ -1,6 +1,7 @@
 #include "passes/Passes.h"
 #include "passes/accumulate/Accumulate.h"
 #include "passes/aos-to-soa/AosToSoa.h"
+#include "passes/coarsen/Coarsen.h"
 #include "passes/launch-bounds/LaunchBounds.h"
 #include "passes/remap-threads/RemapThreads.h"
 #include "passes/stage-strided/StageStrided.h"
@@ -20,6 +21,7 @@ std::span<const Pass> allPasses() {
            proposeStageStrided},
       Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
            proposeWarpReduce},
+      Pass{"coarsen", "no element-wise work found", Aim::Traffic, proposeCoarsen},
       Pass{"unroll-cap", "no #pragma unroll that a cap would lower", Aim::Resources,
            proposeUnrollCap},
       Pass{"launch-bounds", "no bound applies", Aim::Resources, proposeLaunchBounds},

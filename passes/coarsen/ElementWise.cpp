@@ -1,0 +1,289 @@
+#include "passes/coarsen/ElementWise.h"
+
+#include "passes/stage-strided/Strides.h"
+
+namespace cuopt {
+namespace {
+
+constexpr std::int64_t kLargestElement = 8;
+
+class Matcher {
+public:
+  /// `sources` are the expressions that tell the threads apart, besides threadIdx.x.
+  Matcher(const KernelFacts &facts, std::vector<const Expr *> sources)
+      : facts_(facts), body_(facts.body), sources_(std::move(sources)) {}
+
+  ElementWise ofThreads() {
+    position_ = kThreadX;
+    follow(statementsOf(body_.root()));
+    return finish();
+  }
+
+  ElementWise ofLoop(const StrideLoop &loop) {
+    found_.loop = loop;
+    const Prologue outside = prologueOf(
+        body_, statementsOf(body_.root()), [&](const Stmt *stmt) { return noteOutsideLoop(stmt); },
+        [&](const Guard &guard) { return isFixed(guard.test); });
+    require(outside.work.size() == 1 && outside.work[0] == body_.withPragma(loop.loop) &&
+                isFixed(loop.limit) && body_.isArithmetic(loop.limit),
+            loop.loop, "the kernel does more than its loop over the elements");
+    std::vector<const Stmt *> statements = statementsOf(loop.body);
+    if (loop.advance)
+      statements.pop_back();
+    threadLocals_.erase(loop.counter);
+    for (const Stmt *stmt : statements)
+      requireSameInAnyThread(stmt);
+    require(!hasJump(loop.body), loop.body, "an element's work jumps");
+    position_ = loop.counter;
+    found_.steps[loop.counter] = 1;
+    follow(statements);
+    return finish();
+  }
+
+private:
+  void require(bool holds, const Stmt *where, const Twine &reason) const {
+    facts_.unit.require(holds, where, reason);
+  }
+
+  bool dependsOnThread(const Stmt *code) const {
+    bool found = effectsOf(body_, code).callsThreadDependent;
+    walk(code, [&](const Stmt *part) {
+      const auto coordinate = coordinateOf(part);
+      found |= llvm::is_contained(sources_, part) ||
+               (coordinate ? *coordinate == kThreadX : namesThread(part)) ||
+               (isa<DeclRefExpr>(part) && threadLocals_.contains(variableOf(cast<Expr>(part))));
+    });
+    return found;
+  }
+
+  /// Whether it may differ between elements, or between two places in one element's work.
+  bool moves(const Expr *expr) const {
+    return dependsOnThread(expr) ||
+           llvm::any_of(findAll<DeclRefExpr>(expr), [&](const DeclRefExpr *reference) {
+             const VarDecl *variable = variableOf(reference);
+             return variable && moves(variable);
+           });
+  }
+
+  bool moves(const VarDecl *variable) const {
+    if (!isLocal(variable) || fixed_.contains(variable))
+      return false;
+    if (isa<ParmVarDecl>(variable))
+      return !body_.changes(variable).empty();
+    return !body_.definition(variable) || moves(body_.definition(variable));
+  }
+
+  bool isFixed(const Expr *expr) const {
+    return findAll<LambdaExpr>(expr).empty() && !moves(expr) &&
+           llvm::none_of(effectsOf(body_, expr).accesses, std::mem_fn(&Access::writes));
+  }
+
+  bool hasOneValue(const VarDecl *variable) const {
+    return !variable->getType()->isReferenceType() &&
+           (body_.changes(variable).empty() || body_.onlyValue(variable));
+  }
+
+  bool noteOutsideLoop(const Stmt *stmt) {
+    const auto locals = localsSetBy(body_, stmt);
+    for (const auto &[variable, value] : locals.value()) {
+      if (value && hasOneValue(variable) && isFixed(value))
+        fixed_.insert(variable);
+      else if (value && !body_.isArithmetic(value))
+        return false;
+      else if (value)
+        threadLocals_.insert(variable);
+    }
+    return true;
+  }
+
+  /// The rounds will be dealt to other threads.
+  void requireSameInAnyThread(const Stmt *stmt) const {
+    require(!dependsOnThread(stmt), stmt, "an element's work depends on the thread that does it");
+    for (const DeclRefExpr *reference : findAll<DeclRefExpr>(stmt)) {
+      const VarDecl *variable = variableOf(reference);
+      const Stmt *declaration = variable ? body_.declarationOf(variable) : nullptr;
+      require(!variable || variable == found_.loop->counter || !moves(variable) ||
+                  (declaration && body_.isWithin(declaration, found_.loop->body)),
+              reference, "the loop carries a value from one element to the next");
+    }
+  }
+
+  /// How much a form grows from an element to the next, if that is constant.
+  std::optional<std::int64_t> stepOf(const IndexForm &form) const {
+    const bool restIsFixed = llvm::none_of(form.atoms(), [&](const Atom &atom) {
+      if (const auto *variable = std::get_if<const VarDecl *>(&atom))
+        return atom != position_ && moves(*variable);
+      return std::holds_alternative<const Expr *>(atom) && moves(std::get<const Expr *>(atom));
+    });
+    return restIsFixed ? form.coefficientOf(position_).constant() : std::nullopt;
+  }
+
+  bool noteLocals(const Stmt *stmt) {
+    std::set<const VarDecl *> fixed = fixed_;
+    std::map<const VarDecl *, std::int64_t> steps = found_.steps;
+    const auto locals = localsSetBy(body_, stmt);
+    for (const auto &[variable, value] : locals.value()) {
+      // Without a first value, a local cannot carry one to the next element.
+      if (!value)
+        continue;
+      const bool isIndex = body_.definition(variable) && variable->getType()->isIntegerType() &&
+                           body_.context().getIntWidth(variable->getType()) >= 32;
+      const auto step = isIndex ? stepOf(formOf(body_, value)) : std::nullopt;
+      if (hasOneValue(variable) && isFixed(value))
+        fixed.insert(variable);
+      else if (step && *step >= 0 && !widensWrapped(value))
+        steps[variable] = *step;
+      else
+        return false;
+    }
+    fixed_ = fixed;
+    found_.steps = steps;
+    return true;
+  }
+
+  bool isUpperBound(const Guard &guard) const {
+    if (!guard.ordering || !body_.isArithmetic(guard.test) || moves(guard.ordering->larger))
+      return false;
+    // `i - 1 < n` in unsigned arithmetic is a lower bound too.
+    const Expr *index = guard.ordering->smaller;
+    return stepOf(formOf(body_, index)) == 1 && !widensWrapped(index) &&
+           (index->getType()->isSignedIntegerType() || !subtracts(index));
+  }
+
+  /// `size_t left = i - 1` jumps between the first two elements if `i` is unsigned and narrower.
+  bool widensWrapped(const Expr *index) const {
+    return llvm::any_of(findAll<CastExpr>(index), [&](const CastExpr *cast) {
+      const QualType from = cast->getSubExpr()->getType();
+      return cast->getCastKind() == CK_IntegralCast && from->isUnsignedIntegerType() &&
+             body_.context().getIntWidth(from) < body_.context().getIntWidth(cast->getType()) &&
+             subtracts(cast->getSubExpr());
+    });
+  }
+
+  bool subtracts(const Expr *index) const {
+    bool found = false;
+    walk(index, [&](const Stmt *part) {
+      const auto *binary = dyn_cast<BinaryOperator>(part);
+      const auto *expr = dyn_cast<Expr>(part);
+      const VarDecl *variable = isa<DeclRefExpr>(part) ? variableOf(expr) : nullptr;
+      if (variable && body_.definition(variable))
+        found |= subtracts(body_.definition(variable));
+      else if (variable && Atom(variable) != position_)
+        found |= variable->getType()->isSignedIntegerType() && !isScaled(part);
+      found |= (binary && binary->getOpcode() == BO_Sub) ||
+               constantOf(expr, body_.context()).value_or(0) < 0;
+    });
+    return found;
+  }
+
+  /// A factor is a row's length; a signed term by itself may be a negative offset.
+  bool isScaled(const Stmt *operand) const {
+    const auto *binary =
+        dyn_cast_or_null<BinaryOperator>(facts_.unit.uses().consumer(operand, body_.function()));
+    return binary && binary->getOpcode() == BO_Mul;
+  }
+
+  void follow(const std::vector<const Stmt *> &statements) {
+    const Prologue prologue = prologueOf(
+        body_, statements, [&](const Stmt *stmt) { return noteLocals(stmt); },
+        [&](const Guard &guard) { return isFixed(guard.test) || isUpperBound(guard); });
+    found_.work = prologue.work;
+    for (const Guard &guard : prologue.guards)
+      if (!isFixed(guard.test))
+        found_.bounds.push_back(guard.ordering.value());
+  }
+
+  bool isInWork(const Stmt *node) const {
+    return llvm::any_of(found_.work, [&](const Stmt *stmt) { return body_.isWithin(node, stmt); });
+  }
+
+  /// Whether it can be computed before the work, once the work's locals are written out.
+  bool isKnownEarly(const Expr *expr) const {
+    return body_.isArithmetic(expr) &&
+           llvm::all_of(findAll<DeclRefExpr>(expr), [&](const DeclRefExpr *reference) {
+             const VarDecl *variable = variableOf(reference);
+             const Expr *definition = variable ? body_.definition(variable) : nullptr;
+             if (definition && isInWork(definition))
+               return isKnownEarly(definition);
+             const Stmt *declaration = variable ? body_.declarationOf(variable) : nullptr;
+             return !(declaration && isInWork(declaration)) &&
+                    (!variable || !moves(variable) || found_.steps.contains(variable));
+           });
+  }
+
+  /// The element's size, if the access can be a part of a stream.
+  std::optional<std::int64_t> sizeInStream(const Access &access) const {
+    const Expr *element = access.expr->IgnoreParenImpCasts();
+    Access plain = access;
+    plain.reads = !plain.writes;
+    // An array that a struct parameter points to.
+    const auto *subscript = dyn_cast<ArraySubscriptExpr>(element);
+    const auto *member = subscript ? dyn_cast<MemberExpr>(bare(subscript->getBase())) : nullptr;
+    if (!plain.address.root && member && !member->isArrow())
+      plain.address.root = dyn_cast_or_null<ParmVarDecl>(variableOf(member->getBase()));
+    const auto size = stageableSize(facts_, plain);
+    const bool fits =
+        size && *size <= kLargestElement && llvm::isPowerOf2_64(*size) &&
+        body_.usage(element).kind != Usage::Lent && stepOf(access.address.offset) == size &&
+        llvm::all_of(element->children(),
+                     [&](const Stmt *part) { return isKnownEarly(cast<Expr>(part)); });
+    return fits ? size : std::nullopt;
+  }
+
+  ElementWise finish() {
+    std::vector<Access> all;
+    bool divides = false;
+    for (const Stmt *stmt : found_.work) {
+      require(!hasJump(stmt) && findAll<LambdaExpr>(stmt).empty(), stmt,
+              "an element's work jumps, or defines a lambda");
+      llvm::append_range(all, effectsOf(body_, stmt).accesses);
+      walk(stmt, [&](const Stmt *part) {
+        const auto *binary = dyn_cast<BinaryOperator>(part);
+        const auto *call = dyn_cast<CallExpr>(part);
+        require(!isLoop(part), part, "an element's work has a loop");
+        divides |=
+            (call && libraryName(call).empty()) ||
+            (binary && binary->getType()->isIntegerType() &&
+             llvm::is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode()));
+      });
+    }
+    for (const ParmVarDecl *parameter : body_.function()->parameters())
+      require(!moves(parameter), body_.root(), "the kernel changes one of its parameters");
+    const StreamFinder finder(facts_, found_.work, all,
+                              [&](const Access &access) { return sizeInStream(access); });
+    if (found_.loop)
+      finder.requireIndependentRounds();
+    found_.streams = finder.streams();
+    found_.toleratesPadding = !divides && llvm::all_of(all, [&](const Access &access) {
+      return finder.isStreamed(access) || (isFixed(access.expr) && finder.surelyMakes({access}));
+    });
+    return found_;
+  }
+
+  const KernelFacts &facts_;
+  const Body &body_;
+  std::vector<const Expr *> sources_;
+  /// What grows by one from an element to the next.
+  Atom position_;
+  std::set<const VarDecl *> fixed_;
+  /// The locals before a loop that may differ between threads.
+  std::set<const VarDecl *> threadLocals_;
+  ElementWise found_;
+};
+
+} // namespace
+
+ElementWise elementsOfThreads(const KernelFacts &facts, const LaneIndex &lanes) {
+  return Matcher(facts, lanes.uses.indices).ofThreads();
+}
+
+ElementWise elementsOfLoop(const KernelFacts &facts, const StrideLoop &loop) {
+  facts.body.requirePlainCode();
+  const FlatAxis flat = loop.overGrid ? flatThreads(facts).axes[0] : FlatAxis();
+  std::vector<const Expr *> sources = flat.indices;
+  // The grid may shrink.
+  llvm::append_range(sources, flat.totals);
+  return Matcher(facts, sources).ofLoop(loop);
+}
+
+} // namespace cuopt

@@ -1,0 +1,31 @@
+// Element-wise code: the same work for each index, behind guards that only cut the indices off.
+#pragma once
+
+#include "passes/analysis/Prologue.h"
+#include "passes/coarsen/Lanes.h"
+#include "passes/coarsen/Streams.h"
+#include "passes/coarsen/StrideLoop.h"
+
+namespace cuopt {
+
+struct ElementWise {
+  /// Either the elements are a loop's rounds, or they are the threads.
+  std::optional<StrideLoop> loop;
+  /// What is done for an element. If one fails the guards before it, so do all that follow.
+  std::vector<const Stmt *> work;
+  /// The guards that cut the elements off.
+  std::vector<Ordering> bounds;
+  /// The locals before the work that differ between neighbours, and by how much.
+  std::map<const VarDecl *, std::int64_t> steps;
+  /// In the order of their last stores.
+  std::vector<Stream> streams;
+  /// The work touches no other memory that depends on the element and divides no integers, so it
+  /// may run on the zeros beyond the last element.
+  bool toleratesPadding = false;
+};
+
+/// Both decline unless there is a stream.
+ElementWise elementsOfThreads(const KernelFacts &facts, const LaneIndex &lanes);
+ElementWise elementsOfLoop(const KernelFacts &facts, const StrideLoop &loop);
+
+} // namespace cuopt
