@@ -5,6 +5,7 @@
 #include "passes/launch-bounds/LaunchBounds.h"
 #include "passes/remap-threads/RemapThreads.h"
 #include "passes/stage-strided/StageStrided.h"
+#include "passes/tile/Tile.h"
 #include "passes/unroll-cap/UnrollCap.h"
 #include "passes/warp-reduce/WarpReduce.h"
 
@@ -15,6 +16,7 @@ std::span<const Pass> allPasses() {
       Pass{"aos-to-soa", "no array of structs found", Aim::Traffic, proposeAosToSoa},
       Pass{"accumulate", "no loop updates one element of global memory", Aim::Traffic,
            proposeAccumulate},
+      Pass{"tile", "no loop reads what the threads of a block share", Aim::Traffic, proposeTile},
       Pass{"remap-threads", "no other shape of the block promises a gain", Aim::Traffic,
            proposeRemapThreads},
       Pass{"stage-strided", "no row walk or transposed access found", Aim::Traffic,

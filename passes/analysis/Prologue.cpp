@@ -28,13 +28,13 @@ bool onlyReturns(const Stmt *branch) {
 Guard guardFrom(const Expr *test, bool passesIfTrue) {
   const auto *binary = dyn_cast<BinaryOperator>(test->IgnoreParenImpCasts());
   if (!binary || !binary->isRelationalOp() || !binary->getLHS()->getType()->isIntegerType())
-    return {test, std::nullopt};
+    return {test, std::nullopt, passesIfTrue};
   const BinaryOperatorKind holds =
       passesIfTrue ? binary->getOpcode() : BinaryOperator::negateComparisonOp(binary->getOpcode());
   Ordering ordering{binary->getLHS(), binary->getRHS(), holds == BO_LE || holds == BO_GE};
   if (holds == BO_GT || holds == BO_GE)
     std::swap(ordering.smaller, ordering.larger);
-  return {test, ordering};
+  return {test, ordering, passesIfTrue};
 }
 
 Prologue prologueOf(const Body &body, std::vector<const Stmt *> statements,

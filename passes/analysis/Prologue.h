@@ -17,6 +17,7 @@ struct Guard {
   const Expr *test = nullptr;
   /// What passing it means, if it compares integers.
   std::optional<Ordering> ordering;
+  bool passesIfTrue = true;
 };
 
 Guard guardFrom(const Expr *test, bool passesIfTrue);

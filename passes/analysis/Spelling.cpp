@@ -122,7 +122,7 @@ std::string spellAtKernel(const Constant &constant, const Instance &instance) {
                          "where the kernel is defined");
 }
 
-std::string spellElementType(const Unit &unit, const VarDecl *variable, QualType element) {
+std::string spellElementType(const Unit &unit, const DeclaratorDecl *variable, QualType element) {
   const QualType wanted = element.getCanonicalType().getUnqualifiedType();
   const TypeSourceInfo *written = variable ? variable->getTypeSourceInfo() : nullptr;
   for (TypeLoc part = written ? written->getTypeLoc() : TypeLoc(); part;

@@ -10,7 +10,7 @@ namespace cuopt {
 std::string spellAtKernel(const Constant &constant, const Instance &instance);
 
 /// The type of the elements of a pointer or array, as its declaration spells it, without const.
-std::string spellElementType(const Unit &unit, const VarDecl *variable, QualType element);
+std::string spellElementType(const Unit &unit, const DeclaratorDecl *variable, QualType element);
 
 /// In parentheses, unless it is a single name or number. A macro's body may be any expression.
 std::string asOperand(const std::string &expression, const Unit &unit);

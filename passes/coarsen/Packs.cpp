@@ -202,9 +202,9 @@ private:
                  : "(" + sum + ")";
     };
     if (reindexer_ && llvm::is_contained((*reindexer_)[0].uses.indices, node))
-      return reindexer_->inPlaceOf(cast<Expr>(node),
-                                   "(" + (*reindexer_)[0].name + " + " + editor_.name("k") + ")",
-                                   (*reindexer_)[0].wide);
+      return inPlaceOf(body_, cast<Expr>(node),
+                       "(" + (*reindexer_)[0].name + " + " + editor_.name("k") + ")",
+                       (*reindexer_)[0].wide);
     if (const auto total = reindexer_ ? reindexer_->textFor(node) : std::nullopt)
       return total;
     const VarDecl *variable = isa<DeclRefExpr>(node) ? variableOf(cast<Expr>(node)) : nullptr;

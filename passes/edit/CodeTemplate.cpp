@@ -42,6 +42,11 @@ std::string fillTemplate(std::string_view code, const Holes &holes, const Layout
   return llvm::join(lines, "\n");
 }
 
+std::string linesOf(std::vector<std::string> parts) {
+  std::erase(parts, "");
+  return llvm::join(parts, "\n");
+}
+
 std::string indentFurtherLines(std::string_view text, std::string_view prefix,
                                std::string_view newline) {
   std::string result;

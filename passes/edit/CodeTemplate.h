@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cuopt {
 
@@ -22,6 +23,9 @@ using Holes = std::map<std::string, std::string>;
 /// has no final newline, and its lines end in "\n" whatever the layout.
 std::string fillTemplate(std::string_view code, const Holes &holes, const Layout &layout,
                          const std::function<std::string(const std::string &)> &freshName);
+
+/// The parts that are not empty, one below the other.
+std::string linesOf(std::vector<std::string> parts);
 
 /// Puts `prefix` before each line but the first, leaving empty lines empty.
 std::string indentFurtherLines(std::string_view text, std::string_view prefix,

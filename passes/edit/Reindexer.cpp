@@ -117,6 +117,29 @@ FloatOrder orderAfterRegrouping(const KernelFacts &facts) {
   return unordered ? FloatOrder::AlreadyUnordered : FloatOrder::Kept;
 }
 
+std::string inPlaceOf(const Body &body, const Expr *node, const std::string &text, bool wide) {
+  const ASTContext &context = body.context();
+  const VarDecl *local = initializedBy(body, node);
+  if (local && local->getInitStyle() != VarDecl::ListInit &&
+      (has64Bits(body, node) || !wide || context.getIntWidth(local->getType()) <= 32))
+    return text;
+  const QualType type = node->getType().getCanonicalType().getUnqualifiedType();
+  if (type !=
+      (wide ? QualType(context.getSizeType()).getCanonicalType() : QualType(context.UnsignedIntTy)))
+    return "static_cast<" + type.getAsString() + ">(" + text + ")";
+  return !StringRef(text).contains(' ') || isa<ParenExpr>(body.parent(node)) ? text
+                                                                             : "(" + text + ")";
+}
+
+bool guardsCover(const KernelFacts &facts, ArrayRef<Guard> guards, const FlatAxis &flat,
+                 unsigned axis) {
+  return llvm::any_of(guards, [&](const Guard &guard) {
+    return guard.ordering && !guard.ordering->orEqual &&
+           formOf(facts.body, guard.ordering->smaller) == formOf(facts.body, flat.indices[0]) &&
+           launchesCover(facts, axis, guard.ordering->larger);
+  });
+}
+
 std::string Reindexer::Index::widened(std::string text) const {
   const std::size_t at = std::min(text.find("blockIdx."), text.find("gridDim."));
   if (!wide || at == std::string::npos)
@@ -177,15 +200,12 @@ bool Reindexer::isGuardedByKernel(const NewIndex &index) const {
   if (index.reach == NewIndex::Any || index.gridAxis != index.blockAxis ||
       !index.uses.totals.empty() || index.uses.indices.empty())
     return false;
-  const Prologue prologue = prologueOf(
+  Prologue prologue = prologueOf(
       body_, statementsOf(body_.root()),
       [&](const Stmt *stmt) { return onlySetsLocals(body_, stmt); },
       [&](const Guard &guard) { return body_.isArithmetic(guard.test); });
-  return llvm::any_of(prologue.guards, [&](const Guard &guard) {
-    return guard.ordering && !guard.ordering->orEqual && !isRewritten(guard.test) &&
-           formOf(body_, guard.ordering->smaller) == formOf(body_, index.uses.indices[0]) &&
-           launchesCover(facts_, index.gridAxis, guard.ordering->larger);
-  });
+  std::erase_if(prologue.guards, [&](const Guard &guard) { return isRewritten(guard.test); });
+  return guardsCover(facts_, prologue.guards, index.uses, index.gridAxis);
 }
 
 std::vector<NewLaunch::Parameter> Reindexer::parameters() const {
@@ -200,28 +220,14 @@ std::vector<NewLaunch::Parameter> Reindexer::parameters() const {
   return added;
 }
 
-std::string Reindexer::inPlaceOf(const Expr *node, const std::string &text, bool wide) const {
-  const ASTContext &context = body_.context();
-  const VarDecl *local = initializedBy(body_, node);
-  if (local && local->getInitStyle() != VarDecl::ListInit &&
-      (has64Bits(body_, node) || !wide || context.getIntWidth(local->getType()) <= 32))
-    return text;
-  const QualType type = node->getType().getCanonicalType().getUnqualifiedType();
-  if (type !=
-      (wide ? QualType(context.getSizeType()).getCanonicalType() : QualType(context.UnsignedIntTy)))
-    return "static_cast<" + type.getAsString() + ">(" + text + ")";
-  return !StringRef(text).contains(' ') || isa<ParenExpr>(body_.parent(node)) ? text
-                                                                              : "(" + text + ")";
-}
-
 std::optional<std::string> Reindexer::textFor(const Stmt *node) const {
   for (const Index &index : indices_) {
     if (llvm::is_contained(index.uses.indices, node) && !index.keepsText)
-      return inPlaceOf(cast<Expr>(node), index.home ? index.value : index.name, index.wide);
+      return inPlaceOf(body_, cast<Expr>(node), index.home ? index.value : index.name, index.wide);
     if (llvm::is_contained(index.uses.totals, node))
       return index.extent.empty()
-                 ? inPlaceOf(cast<Expr>(node), index.widened(index.total), index.wide)
-                 : inPlaceOf(cast<Expr>(node), index.extent, index.uses.wide);
+                 ? inPlaceOf(body_, cast<Expr>(node), index.widened(index.total), index.wide)
+                 : inPlaceOf(body_, cast<Expr>(node), index.extent, index.uses.wide);
   }
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/analysis/FlatThreads.h"
+#include "passes/analysis/Prologue.h"
 #include "passes/edit/Editor.h"
 #include "passes/edit/Relaunch.h"
 
@@ -35,6 +36,13 @@ std::optional<BlockRows> blockRowsFor(const KernelFacts &facts, const FlatThread
 
 /// Atomics on floats run in another order when threads are regrouped.
 FloatOrder orderAfterRegrouping(const KernelFacts &facts);
+
+/// `text`, an unsigned or with `wide` a size_t, in place of one of an index's expressions.
+std::string inPlaceOf(const Body &body, const Expr *node, const std::string &text, bool wide);
+
+/// Whether one of the guards turns away every thread that a launch lacks along the axis.
+bool guardsCover(const KernelFacts &facts, ArrayRef<Guard> guards, const FlatAxis &flat,
+                 unsigned axis);
 
 /// One of the original global indices, as the new threads compute it.
 struct NewIndex {
@@ -85,8 +93,6 @@ public:
   std::vector<NewLaunch::Parameter> parameters() const;
   /// Nothing unless the node is one of the indices or totals.
   std::optional<std::string> textFor(const Stmt *node) const;
-  /// `text`, which has an index's own type, in place of one of that index's expressions.
-  std::string inPlaceOf(const Expr *node, const std::string &text, bool wide) const;
 
   /// `exit` is the statement with which a surplus thread leaves.
   void apply(const std::string &comment, const std::string &exit);

@@ -172,25 +172,11 @@ void propose(const Program &program, const PassOptions &options, const Kernel &k
   for (const Instance &instance : kernel.instances)
     requireNoLimit(instance);
   const Instance &instance = kernel.instances.front();
-  const FunctionDecl *pattern = instance.function->getTemplateInstantiationPattern();
-  for (const Kernel &other : program.kernels())
-    for (const Instance &special : other.instances)
-      if (pattern && other.id.name == kernel.id.name &&
-          special.function->getTemplateSpecializationKind() == TSK_ExplicitSpecialization)
-        special.unit->decline(special.function->getLocation(),
-                              "an explicit specialization would inherit the template's bound");
-  const FunctionDecl *written = pattern ? pattern : instance.function;
-  const SourceLocation name = written->getQualifierLoc() ? written->getQualifierLoc().getBeginLoc()
-                                                         : written->getLocation();
-  if (name.isMacroID())
-    instance.unit->decline(name, "the kernel is declared by a macro");
-  if (instance.unit->hasDirectiveWithin({written->getBeginLoc(), name}))
-    instance.unit->decline(name, "the kernel's declaration has an #if inside it");
+  const unsigned at = placeForBounds(program, instance);
   const Bound bound = boundOf(program, kernel);
 
   const auto offer = [&](const std::string &arguments) {
     Editor editor(program, *instance.unit, instance.function);
-    const unsigned at = instance.unit->offsetOf(name);
     const std::string attribute = "__launch_bounds__(" + arguments + ")";
     editor.replace({at, at}, attribute + " ");
     proposal.candidates.push_back({attribute,
@@ -206,6 +192,25 @@ void propose(const Program &program, const PassOptions &options, const Kernel &k
 }
 
 } // namespace
+
+unsigned placeForBounds(const Program &program, const Instance &instance) {
+  requireNoLimit(instance);
+  const FunctionDecl *pattern = instance.function->getTemplateInstantiationPattern();
+  for (const Kernel &other : program.kernels())
+    for (const Instance &special : other.instances)
+      if (pattern && special.function->getName() == instance.function->getName() &&
+          special.function->getTemplateSpecializationKind() == TSK_ExplicitSpecialization)
+        special.unit->decline(special.function->getLocation(),
+                              "an explicit specialization would inherit the template's bound");
+  const FunctionDecl *written = pattern ? pattern : instance.function;
+  const SourceLocation name = written->getQualifierLoc() ? written->getQualifierLoc().getBeginLoc()
+                                                         : written->getLocation();
+  if (name.isMacroID())
+    instance.unit->decline(name, "the kernel is declared by a macro");
+  if (instance.unit->hasDirectiveWithin({written->getBeginLoc(), name}))
+    instance.unit->decline(name, "the kernel's declaration has an #if inside it");
+  return instance.unit->offsetOf(name);
+}
 
 std::vector<Proposal> proposeLaunchBounds(const Program &program, const PassOptions &options) {
   return forEachKernel(program, options, [&](const Kernel &kernel, Proposal &proposal) {

@@ -2,6 +2,7 @@
 
 #include "passes/KernelPass.h"
 #include "passes/analysis/Spelling.h"
+#include "passes/edit/Remaining.h"
 #include "passes/edit/UnusedLocals.h"
 #include "passes/stage-strided/Strides.h"
 
@@ -67,35 +68,32 @@ struct Row {
 };
 
 struct RowWalk {
-  CountedLoop counted;
-  const Expr *bound = nullptr;
-  bool inclusive = false;
+  UnitLoop counted;
   std::vector<Row> rows;
 };
 
 class Matcher {
 public:
-  Matcher(const KernelFacts &facts, const CountedLoop &counted)
+  Matcher(const KernelFacts &facts, const UnitLoop &counted)
       : facts_(facts), body_(facts.body), loop_(counted.loop), walk_{counted},
-        effects_(effectsOf(body_, loop_)) {}
+        invariance_(facts, loop_) {}
 
   std::optional<RowWalk> match() {
-    if (!stepsByOne())
-      return std::nullopt;
+
     findRows();
     facts_.unit.require(
         !walk_.rows.empty() || !writesRow_, loop_,
         "each thread writes a row of its own, and only rows that are read are staged");
-    if (walk_.rows.empty() || !findBound())
+    if (walk_.rows.empty())
       return std::nullopt;
     body_.requirePlainCode();
     const Unit &unit = facts_.unit;
     unit.require(!hasJump(loop_->getBody()), loop_,
                  "the loop can end early, so its later elements may not exist");
-    unit.require(!effects_.synchronizes() &&
-                     llvm::none_of(effects_.accesses, std::mem_fn(&Access::atomic)),
+    unit.require(!invariance_.effects().synchronizes() &&
+                     llvm::none_of(invariance_.effects().accesses, std::mem_fn(&Access::atomic)),
                  loop_, "the loop communicates with other threads, or calls unknown functions");
-    unit.require(isInvariant(walk_.bound), walk_.bound,
+    unit.require(invariance_.holds(walk_.counted.bound), walk_.counted.bound,
                  "the loop's bound can change while it runs");
     Proposal others;
     std::erase_if(walk_.rows, [&](const Row &row) {
@@ -114,76 +112,10 @@ private:
     facts_.unit.require(
         llvm::any_of(row.reads, isUnconditional), row.element(),
         "the row is read only under a condition, so its other elements may not exist");
-    facts_.unit.require(isUnchanged(row.reads.front()), row.element(),
+    facts_.unit.require(invariance_.holds(row.reads.front()), row.element(),
                         "a store in the loop may change '" +
                             row.reads.front().address.root->getName() +
                             "'; mark the pointers __restrict__ if it cannot");
-  }
-
-  bool stepsByOne() const {
-    const Expr *step = bare(loop_->getInc());
-    const VarDecl *counter = walk_.counted.counter;
-    if (body_.context().getIntWidth(counter->getType()) < 32)
-      return false;
-    if (const auto *unary = dyn_cast<UnaryOperator>(step))
-      return unary->isIncrementOp() && variableOf(unary->getSubExpr()) == counter;
-    const auto *binary = dyn_cast<BinaryOperator>(step);
-    if (!binary || variableOf(binary->getLHS()) != counter)
-      return false;
-    const IndexForm right = formOf(body_, binary->getRHS());
-    return (binary->getOpcode() == BO_AddAssign && right == IndexForm(1)) ||
-           (binary->getOpcode() == BO_Assign && right == IndexForm(Atom(counter)) + IndexForm(1));
-  }
-
-  bool findBound() {
-    const auto *test = dyn_cast<BinaryOperator>(bare(loop_->getCond()));
-    if (!test || !(test->isRelationalOp() || test->getOpcode() == BO_NE))
-      return false;
-    const bool counterFirst = test->getOpcode() != BO_GT && test->getOpcode() != BO_GE;
-    walk_.bound = counterFirst ? test->getRHS() : test->getLHS();
-    walk_.inclusive = test->getOpcode() == BO_LE || test->getOpcode() == BO_GE;
-    const auto length =
-        (formOf(body_, walk_.bound) + formOf(body_, walk_.counted.start) * IndexForm(-1))
-            .constant();
-    return variableOf(counterFirst ? test->getLHS() : test->getRHS()) == walk_.counted.counter &&
-           walk_.bound->getType()->isIntegerType() && length.value_or(kShortestRow) >= kShortestRow;
-  }
-
-  bool isUnchanged(const Access &read) const {
-    return llvm::none_of(effects_.accesses, [&](const Access &other) {
-      return other.writes && facts_.mayAlias(other, read);
-    });
-  }
-
-  bool isInvariant(const VarDecl *variable) const {
-    return !body_.isChangedWithin(variable, loop_) &&
-           !body_.isWithin(body_.declarationOf(variable), loop_);
-  }
-
-  bool isInvariant(const Expr *expr) const {
-    const Effects effects = effectsOf(body_, expr);
-    return !effects.synchronizes() && !expr->HasSideEffects(body_.context(), false) &&
-           llvm::all_of(effects.accesses,
-                        [&](const Access &read) { return !read.writes && isUnchanged(read); }) &&
-           llvm::all_of(leavesOf(body_, expr), [&](const Atom &leaf) { return isInvariant(leaf); });
-  }
-
-  bool isInvariant(const Atom &atom) const {
-    if (const auto *variable = std::get_if<const VarDecl *>(&atom))
-      return isInvariant(*variable);
-    return std::holds_alternative<Coordinate>(atom) || isInvariant(std::get<const Expr *>(atom));
-  }
-
-  /// A row that starts at a place read from memory, as in a sparse matrix.
-  bool startsAtLoadedOffset(const IndexForm &offset) const {
-    const auto isLoaded = [&](const Atom &atom) {
-      const auto *variable = std::get_if<const VarDecl *>(&atom);
-      const auto *expr = std::get_if<const Expr *>(&atom);
-      const Expr *value = variable ? body_.onlyValue(*variable) : expr ? *expr : nullptr;
-      return value && !facts_.uniformity.isUniform(atom) &&
-             !effectsOf(body_, value).accesses.empty();
-    };
-    return llvm::any_of((offset + formOf(body_, walk_.counted.start)).atoms(), isLoaded);
   }
 
   void findRows() {
@@ -193,9 +125,10 @@ private:
       const IndexForm &offset = access.address.offset;
       if (!size || offset.coefficientOf(counter) != IndexForm(*size) ||
           access.expr->HasSideEffects(body_.context(), false) ||
-          !llvm::all_of(offset.atoms(),
-                        [&](const Atom &atom) { return atom == counter || isInvariant(atom); }) ||
-          !(isStrided(facts_, offset, *size) || startsAtLoadedOffset(offset)))
+          !llvm::all_of(
+              offset.atoms(),
+              [&](const Atom &atom) { return atom == counter || invariance_.holds(atom); }) ||
+          !isRowOfItsOwn(facts_, offset, *size, walk_.counted.start))
         continue;
       writesRow_ |= access.writes;
       if (access.writes)
@@ -217,7 +150,7 @@ private:
   const Body &body_;
   const ForStmt *loop_;
   RowWalk walk_;
-  Effects effects_;
+  Invariance invariance_;
   bool writesRow_ = false;
 };
 
@@ -262,7 +195,8 @@ public:
         editor_.fill(kStagedLoop, {{"init", editor_.text(editor_.spanOfStatement(loop->getInit()))},
                                    {"condition", editor_.text(loop->getCond())},
                                    {"increment", editor_.text(loop->getInc())},
-                                   {"remaining", remainingText(walk)},
+                                   {"remaining", remainingText(editor_, walk.counted,
+                                                               walk.counted.counter->getName())},
                                    {"width", std::to_string(width_)},
                                    {"count", editor_.name("count")},
                                    {"step", step},
@@ -325,14 +259,6 @@ private:
     });
   }
 
-  std::string remainingText(const RowWalk &walk) const {
-    const auto *binary = dyn_cast<BinaryOperator>(walk.bound->IgnoreImpCasts());
-    const bool bindsLoosely = isa<ConditionalOperator>(walk.bound->IgnoreImpCasts()) ||
-                              (binary && !binary->isAdditiveOp() && !binary->isMultiplicativeOp());
-    return llvm::formatv(bindsLoosely ? "({0}) - {1}{2}" : "{0} - {1}{2}", editor_.text(walk.bound),
-                         walk.counted.counter->getName(), walk.inclusive ? " + 1" : "");
-  }
-
   const KernelFacts &facts_;
   const Body &body_;
   Editor editor_;
@@ -345,7 +271,7 @@ std::vector<RowWalk> findWalks(const KernelFacts &facts, Proposal &proposal) {
   const std::vector<const ForStmt *> loops = findAll<ForStmt>(facts.body.root());
   // Inner loops first: a tile cannot serve two loops that run inside each other.
   for (const ForStmt *loop : llvm::reverse(loops)) {
-    const auto counted = countedLoop(facts.body, loop);
+    const auto counted = unitLoop(facts.body, loop);
     if (!counted || facts.body.isInLambda(loop) || llvm::any_of(walks, [&](const RowWalk &inner) {
           return facts.body.isWithin(inner.counted.loop, loop);
         }))

@@ -66,6 +66,19 @@ bool isStrided(const KernelFacts &facts, const IndexForm &offset, std::int64_t s
   return !constant || std::abs(*constant) > kLargestHarmlessStride * size;
 }
 
+bool isRowOfItsOwn(const KernelFacts &facts, const IndexForm &offset, std::int64_t size,
+                   const Expr *start) {
+  const auto isLoaded = [&](const Atom &atom) {
+    const auto *variable = std::get_if<const VarDecl *>(&atom);
+    const auto *expr = std::get_if<const Expr *>(&atom);
+    const Expr *value = variable ? facts.body.onlyValue(*variable) : expr ? *expr : nullptr;
+    return value && !facts.uniformity.isUniform(atom) &&
+           !effectsOf(facts.body, value).accesses.empty();
+  };
+  return isStrided(facts, offset, size) ||
+         llvm::any_of((offset + formOf(facts.body, start)).atoms(), isLoaded);
+}
+
 std::string derivedName(const VarDecl *base, StringRef suffix) {
   const StringRef name = base->getName().rtrim('_');
   return name.contains('_') ? (name + "_" + suffix.lower()).str() : (name + suffix).str();

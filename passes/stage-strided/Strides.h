@@ -12,6 +12,11 @@ std::optional<std::int64_t> stageableSize(const KernelFacts &facts, const Access
 /// served well enough by the cache.
 bool isStrided(const KernelFacts &facts, const IndexForm &offset, std::int64_t size);
 
+/// Whether a loop from `start` finds each lane's elements far from its neighbour's: they are
+/// strided, or start at a place read from memory, as in a sparse matrix.
+bool isRowOfItsOwn(const KernelFacts &facts, const IndexForm &offset, std::int64_t size,
+                   const Expr *start);
+
 /// A name made from the user's, in its style: `aTile`, `d_in_tile`.
 std::string derivedName(const VarDecl *base, StringRef suffix);
 

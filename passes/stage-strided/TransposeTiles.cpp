@@ -104,7 +104,7 @@ private:
       for (std::size_t axis = 0; axis < 2; ++axis)
         if (llvm::is_contained(reindexer_[axis].uses.indices, node))
           return std::optional(
-              reindexer_.inPlaceOf(cast<Expr>(node), names[axis], reindexer_[axis].wide));
+              inPlaceOf(facts_.body, cast<Expr>(node), names[axis], reindexer_[axis].wide));
       return reindexer_.textFor(node);
     });
     std::vector<std::string> lines;

@@ -42,7 +42,7 @@ std::map<std::string, PassResult> runPass(std::string_view pass, const std::stri
 }
 
 void expectSameOutput(std::string_view pass, const std::string &source,
-                      const std::vector<std::string> &kernels) {
+                      const std::vector<std::string> &kernels, const PassOptions &options) {
   const Folder folder;
   folder.write("main.cu", source);
   const Outcome original = folder.runOnCpu("main.cu");
@@ -51,7 +51,7 @@ void expectSameOutput(std::string_view pass, const std::string &source,
 
   // Round n applies the nth candidate of every kernel, which saves builds.
   std::vector<std::vector<Edit>> rounds;
-  auto proposals = propose(pass, source, {}, {});
+  auto proposals = propose(pass, source, options, {});
   for (const std::string &kernel : kernels) {
     const std::vector<Candidate> &candidates = proposals[kernel].candidates;
     EXPECT_FALSE(candidates.empty())

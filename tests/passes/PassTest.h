@@ -26,7 +26,7 @@ std::map<std::string, PassResult> runPass(std::string_view pass, const std::stri
 /// Expects the program to print the same on the CPU executor before and after the pass. Every
 /// kernel in `kernels` must get a candidate, and every candidate is run.
 void expectSameOutput(std::string_view pass, const std::string &source,
-                      const std::vector<std::string> &kernels);
+                      const std::vector<std::string> &kernels, const PassOptions &options = {});
 
 /// No candidate, and a decline that holds this text.
 MATCHER_P(IsDeclined, reason, std::string("is declined because ") + reason) {

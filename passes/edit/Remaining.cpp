@@ -1,0 +1,15 @@
+#include "passes/edit/Remaining.h"
+
+#include <llvm/Support/FormatVariadic.h>
+
+namespace cuopt {
+
+std::string remainingText(const Editor &editor, const UnitLoop &loop, StringRef position) {
+  const auto *binary = dyn_cast<BinaryOperator>(loop.bound->IgnoreImpCasts());
+  const bool bindsLoosely = isa<ConditionalOperator>(loop.bound->IgnoreImpCasts()) ||
+                            (binary && !binary->isAdditiveOp() && !binary->isMultiplicativeOp());
+  return llvm::formatv(bindsLoosely ? "({0}) - {1}{2}" : "{0} - {1}{2}", editor.text(loop.bound),
+                       position, loop.inclusive ? " + 1" : "");
+}
+
+} // namespace cuopt

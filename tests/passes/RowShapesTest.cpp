@@ -1,0 +1,132 @@
+// The rewrites of stage-strided that give rows a new launch.
+#include "tests/passes/Harness.h"
+#include "tests/passes/PassTest.h"
+
+namespace cuopt::test {
+namespace {
+
+using testing::Contains;
+
+TEST(RowFeed, KeepsResultsAtRaggedSizes) {
+  expectSameOutput("stage-strided",
+                   programWith(R"(
+typedef float real;
+__global__ void columns(const real *a, const real *x, real *y, int rows, int cols) {
+  int j = threadIdx.x + blockDim.x * blockIdx.x;
+  if (j < cols) {
+    int i;
+    real first = y[j] + 2, second = 0;
+    for (i = 0; i < rows; i++) {
+      first += x[i] * a[i * cols + j];
+      second = second * 0.5f + a[i * cols + j] + i;
+    }
+    y[j] = first - second;
+  }
+}
+__global__ void batch(const float *a, const int *picks, float *y, long n, long length) {
+  const long row = (long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= n) return;
+  const float *line = a + (blockIdx.y * n + row) * length;
+  float history[2] = {1, 2};
+  for (long k = 3; k != length; ++k)
+    history[k & 1] += line[k] * a[picks[k] & 255] + line[k - 3];
+  y[blockIdx.y * n + row] = history[0] / history[1];
+}
+)",
+                               R"(
+  for (int n : {1, 45, 100}) {
+    const int length = 30000 / (n + 50) - 200;
+    columns<<<(n + 63) / 64, 64>>>(in, in + 9, out, length + 1, n); show();
+    batch<<<dim3(n / 9 + 1, 2), 7>>>(in, ints, out, n, length + 3); show();
+  })"),
+                   {"columns", "batch"});
+}
+
+constexpr const char *kRows = R"(
+__global__ void scale(const float *in, float *out, int n, int width) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x, j;
+  if (i < n) {
+    const float factor = in[i];
+    for (j = 0; j < width; ++j)
+      out[i * width + j] = in[i * width + j] * factor;
+    out[i * width] += out[i * width + width - 1];
+  }
+}
+__global__ void normalize(const float *in, float *out, int n, int width) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    float top = in[i * width], sum = 0;
+    int positives = 1;
+    for (int j = 1; j < width; j++) {
+      top = fmaxf(top, in[i * width + j]);
+      if (in[i * width + j] > 0) positives++;
+    }
+    for (int j = 0; j < width; j++) sum += in[i * width + j] - top;
+    if (positives & 1)
+      for (int j = 0; j <= width - 1; j++) out[i * width + j] += in[i * width + j] / sum;
+    else
+      out[i * width] = positives;
+  }
+}
+)";
+
+TEST(RowLanes, KeepsResultsAtRaggedSizes) {
+  expectSameOutput("stage-strided", programWith(kRows, R"(
+  for (int n : {1, 45, 100}) {
+    scale<<<n / 12 + 1, 10>>>(in + 1, out, n, 103 - n); show();
+    normalize<<<2, 17>>>(in + 1, out, n, 103 - n); show();
+  })"),
+                   {"scale", "normalize"});
+}
+
+constexpr const char *kSparse = R"(
+__global__ void sparse(const float *values, const int *starts, float *y, int n) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= n) return;
+  float sum = y[row] + 1;
+  for (int at = starts[row] & 63; at < 64 + row; ++at)
+    sum += int(values[at]) % 7;
+  y[row] = sum;
+}
+)";
+
+TEST(RowLanes, SumsFloatsOnlyIfAllowed) {
+  // The terms are small integers, so every order gives the same sum.
+  const std::string source = programWith(kSparse, "sparse<<<3, 20>>>(in, ints, out, 50); show();");
+  EXPECT_THAT(runPass("stage-strided", source)["sparse"].versions,
+              Not(Contains(HasSubstr("__shfl_xor_sync"))));
+  EXPECT_THAT(runPass("stage-strided", source, {.reorderFloats = true})["sparse"],
+              Becomes("sum += __shfl_xor_sync(0xffffffff, sum, distance);"));
+  expectSameOutput("stage-strided", source, {"sparse"}, {.reorderFloats = true});
+}
+
+TEST(RowLanes, DeclinesNearMisses) {
+  const std::map<std::string, std::pair<std::string, std::string>> cases{
+      {"scans", {"{ s += a[i * n + j]; b[i * n + j] = s; }", "through 's'"}},
+      {"truncates", {"{ t += a[i * n + j]; b[i * n + j] = 1; }", "through 't'"}},
+      {"mixes", {"{ s = fmaxf(s, a[j]); s += 1; b[i * n + j] = 1; }", "through 's'"}},
+      {"negates", {"{ s = a[j] - s; b[i * n + j] = 1; }", "through 's'"}},
+      {"keepsLast", {"{ s = a[j]; b[i * n + j] = 1; }", "through 's'"}},
+      {"recurs", {"b[i * n + j + 1] = b[i * n + j];", "may read what another stores"}},
+      {"collides", {"b[i * n + j / 2] = a[i * n + j];", "store to one element"}},
+      {"leaves", {"{ if (a[j] < 0) break; b[i * n + j] = 1; }", "end early"}},
+      {"claims", {"b[i * n + j] = 1; t = atomicAdd(b, 1);", "changes what the thread does next"}},
+  };
+  std::string kernels;
+  std::string launches;
+  for (const auto &[name, entry] : cases) {
+    kernels += "__global__ void " + name +
+               "(const float *a, float *b, int n) {\n"
+               "  int i = blockIdx.x * blockDim.x + threadIdx.x, t = 0;\n  float s = 0;\n"
+               "  for (int j = 0; j < n; ++j) " +
+               entry.first + "\n  b[i * n] = s + t;\n}\n";
+    launches += name + "<<<argc, 64>>>(in, out, argc);\n";
+  }
+  auto results = runPass("stage-strided", programWith(kernels, launches), {.reorderFloats = true});
+  for (const auto &[name, entry] : cases) {
+    EXPECT_THAT(results[name].versions, Not(Contains(HasSubstr("share each row")))) << name;
+    EXPECT_THAT(results[name].declines, HasSubstr(entry.second)) << name;
+  }
+}
+
+} // namespace
+} // namespace cuopt::test

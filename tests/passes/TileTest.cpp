@@ -1,0 +1,156 @@
+#include "tests/passes/Harness.h"
+#include "tests/passes/PassTest.h"
+
+namespace cuopt::test {
+namespace {
+
+constexpr const char *kProducts = R"(
+#ifndef REAL
+#define REAL float
+#endif
+#define AT(m, r, c, pitch) m[(r) * (pitch) + (c)]
+__global__ void product(const float *a, const float *b, float *c, int n, int m, int depth) {
+  const int row = blockIdx.y * blockDim.y + threadIdx.y; // down
+  const int col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row < n && col < m) {
+    // The dot product.
+    float sum = 0;
+    for (int k = 0; k < depth; ++k)
+      sum += a[row * depth + k] * b[k * m + col];
+    c[row * m + col] = sum;
+  }
+}
+__global__ void transposed(const REAL *a, const REAL *b, REAL *c, int n, int depth, REAL alpha);
+__global__ void transposed(const REAL *a, const REAL *b, REAL *c, int n, int depth, REAL alpha)
+{
+	int tx = threadIdx.x, ty = threadIdx.y;
+	int i, j, k;
+	i = blockIdx.x * 8 + tx;
+	j = blockIdx.y * 4 + ty;
+	if (i >= n || j >= n) return;
+	const REAL *line = a + i * depth;
+	REAL total = AT(c, i, j, n) + 1;
+	for (k = 1; k <= depth - 1; k++)
+	{
+		int at = k * n + j;
+		total += alpha * line[k] * b[at];
+	}
+	AT(c, i, j, n) = total;
+}
+template <typename T> __global__ void batched(const T *a, T *c, const float *weights, size_t n, int depth) {
+  a += blockIdx.z * n * depth;
+  const size_t x = size_t(blockIdx.x) * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  T nearest = 1000000, count = 0;
+  if (x < n && y < n && y > 0) {
+    for (int k = 0; k < depth; k += 1) {
+      const T gap = a[x * depth + k] - a[y * depth + k];
+      if (weights[k] > 0 && gap < nearest)
+        nearest = gap + a[(x + y) % n];
+      count += k & 1;
+    }
+    c[(blockIdx.z * n + y) * n + x] = nearest + count;
+  }
+}
+struct Body { float x, y, mass; };
+__global__ void pairs(const Body *bodies, float2 *forces, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  auto self = bodies[i];
+  float2 force = {0, 0};
+  for (int j = 0; j < n; j++) {
+    auto other = bodies[j];
+    if (j != i) {
+      force.x += (other.x - self.x) * other.mass;
+      force.y += (other.y - self.y) * bodies[j].mass;
+    }
+  }
+  forces[i] = force;
+}
+)";
+
+TEST(Tile, KeepsResultsAtRaggedSizes) {
+  // Some grids stop short of the bounds, and the rest must then stay unwritten.
+  expectSameOutput("tile", programWith(kProducts, R"(
+  for (int n : {1, 37, 131}) {
+    const int m = 140 - n, depth = n % 100 * 2 + 1;
+    product<<<dim3((m + 15) / 16, (n + 15) / 16), dim3(16, 16)>>>(in, in + 999, out, n, m, depth); show();
+    transposed<<<dim3(n / 9 + 1, n / 5 + 1), dim3(8, 4)>>>(in, in + 77, out, n, depth, 0.3f); show();
+    pairs<<<n / 20 + 1, 32>>>((Body *)in, (float2 *)out, n * 3); show();
+  }
+  batched<<<dim3(5, 2, 3), dim3(8, 16)>>>(in, out, in + 5, 35, 70); show();
+  batched<<<dim3(2, 2, 2), dim3(8, 8)>>>(ints, (int *)out, in, 11, 9); show();
+  )"),
+                   {"product", "transposed", "batched", "pairs"});
+}
+
+TEST(Tile, KeepsTheOwnersWords) {
+  auto results = runPass("tile", programWith(kProducts, R"(
+  product<<<dim3((argc + 15) / 16, (argc + 15) / 16), dim3(16, 16)>>>(in, in, out, argc, argc, 9);
+  transposed<<<dim3(argc, argc), dim3(8, 4)>>>(in, in, out, argc, 9, 1);
+  )"));
+  EXPECT_THAT(results["product"], Becomes("// The dot product."));
+  EXPECT_THAT(
+      results["product"],
+      Becomes("sum[u][v] += aTile[step][threadIdx.y * 4 + u] * bTile[step][threadIdx.x * 4 + v];"));
+  // The grid covers the guard, so the kernel needs no further parameter.
+  EXPECT_THAT(results["product"], Becomes("int n, int m, int depth) {"));
+  EXPECT_THAT(results["transposed"], Becomes("REAL alpha, unsigned extentX, unsigned extentY);"));
+  EXPECT_THAT(results["transposed"], Becomes("kDepth = sizeof(REAL) > 4 ? 32 : 64;"));
+}
+
+TEST(Tile, DeclinesNearMisses) {
+  const std::map<std::string, std::pair<std::string, std::string>> cases{
+      {"stores",
+       {"for (int k = 0; k < n; ++k) c[i * n + j] += a[i * n + k] * b[k * n + j];",
+        "stores to memory"}},
+      {"breaks",
+       {"for (int k = 0; k < n; ++k) { if (s > 1) break; s += a[i * n + k] * b[k * n + j]; }",
+        "end early"}},
+      {"triangle", {"for (int k = 0; k < i; ++k) s += a[i * n + k] * b[k * n + j];", "same range"}},
+      {"related",
+       {"if (j > i) return; for (int k = 0; k < n; ++k) s += a[i * n + k] * b[k * n + j];",
+        "relates x to y"}},
+      {"conditional",
+       {"for (int k = 0; k < n; ++k) if (k < i) s += a[i * n + k] * b[k * n + j];",
+        "under a condition"}},
+      {"counterLives",
+       {"int k; for (k = 0; k < n; ++k) s += a[i * n + k] * b[k * n + j]; s += k;",
+        "counter is used"}},
+      {"storedFirst",
+       {"c[i * n + j] = 1; for (int k = 0; k < n; ++k) s += c[i * n + k];",
+        "store before the loop"}},
+      {"placeInBlock",
+       {"for (int k = 0; k < n; ++k) s += a[i * n + k] * threadIdx.x;", "place in the block"}},
+      {"waits",
+       {"__syncthreads(); for (int k = 0; k < n; ++k) s += a[i * n + k];", "wait for each other"}},
+      {"movesPointer",
+       {"a += i * n; for (int k = 0; k < n; ++k) s += a[k] * b[k * n + j];",
+        "changes the parameter"}},
+      {"returnsLate",
+       {"for (int k = 0; k < n; ++k) s += a[i * n + k]; if (s < 0) return;", "can return"}},
+      {"hides",
+       {"if (i >= n) return; for (int n = 0; n < 99; ++n) s += a[i * 99 + n];", "are called 'n'"}},
+      {"sharedProduct",
+       {"for (int k = 0; k < n; ++k) s += a[i * n + k] * a[i * n + k] + b[k * n + j];", "rounded"}},
+  };
+  std::string kernels;
+  std::string launches;
+  const auto add = [&](const std::string &name, const std::string &loop, const std::string &block) {
+    kernels += "__global__ void " + name +
+               "(const float *a, const float *b, float *c, int n) {\n"
+               "  int j = blockIdx.x * blockDim.x + threadIdx.x;\n"
+               "  int i = blockIdx.y * blockDim.y + threadIdx.y;\n  float s = 0;\n  " +
+               loop + "\n  c[i * n + j] = s;\n}\n";
+    launches += name + "<<<dim3(argc, argc), " + block + ">>>(in, in, out, argc);\n";
+  };
+  for (const auto &[name, entry] : cases)
+    add(name, entry.first, "dim3(8, 8)");
+  add("tall", "for (int k = 0; k < n; ++k) s += a[i * n + k];", "dim3(1, argc)");
+  auto results = runPass("tile", programWith(kernels, launches));
+  for (const auto &[name, entry] : cases)
+    EXPECT_THAT(results[name], IsDeclined(entry.second)) << name;
+  EXPECT_THAT(results["tall"], IsDeclined("65535"));
+}
+
+} // namespace
+} // namespace cuopt::test
