@@ -211,6 +211,16 @@ private:
            });
   }
 
+  /// Reading a member of a small struct, such as a float2, may as well read all of it.
+  Access ofWholeElement(const Access &access) const {
+    const auto *member = dyn_cast<MemberExpr>(access.expr->IgnoreParenImpCasts());
+    if (!member || member->isArrow() || access.writes)
+      return access;
+    const Expr *element = member->getBase()->IgnoreParenImpCasts();
+    const Access whole{element, addressOf(body_, element), true};
+    return sizeInStream(whole) ? whole : access;
+  }
+
   /// The element's size, if the access can be a part of a stream.
   std::optional<std::int64_t> sizeInStream(const Access &access) const {
     const Expr *element = access.expr->IgnoreParenImpCasts();
@@ -236,7 +246,8 @@ private:
     for (const Stmt *stmt : found_.work) {
       require(!hasJump(stmt) && findAll<LambdaExpr>(stmt).empty(), stmt,
               "an element's work jumps, or defines a lambda");
-      llvm::append_range(all, effectsOf(body_, stmt).accesses);
+      for (const Access &access : effectsOf(body_, stmt).accesses)
+        all.push_back(ofWholeElement(access));
       walk(stmt, [&](const Stmt *part) {
         const auto *binary = dyn_cast<BinaryOperator>(part);
         const auto *call = dyn_cast<CallExpr>(part);

@@ -5,7 +5,7 @@
 namespace cuopt {
 namespace {
 
-constexpr std::size_t kLongestInlineGrid = 48;
+constexpr std::size_t kLongestInlineGrid = 60;
 constexpr std::size_t kLongestOneLineGrid = 72;
 
 /// Replaces a product where it is a whole argument, or the first term of a sum. Returns how often.

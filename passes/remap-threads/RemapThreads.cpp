@@ -36,7 +36,8 @@ public:
   Candidate inOneDimension(std::int64_t threads) const {
     return regroup(
         llvm::formatv("blocks of {0} threads", threads),
-        llvm::formatv("// The threads are independent, and run best in blocks of {0}.", threads),
+        llvm::formatv("// The threads are independent, so blocks of {0} can fill the GPU.",
+                      threads),
         {{flat_.axes[0], 0, 0, globalIndexText(0, 0)}},
         {{{blocksAlongX(0, threads), 1, 1}}, {{threads, 1, 1}}});
   }

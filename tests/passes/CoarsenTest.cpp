@@ -66,6 +66,10 @@ __global__ void wraps(const float *in, float *out, int n) {
   const size_t left = i - 1;
   out[i] = in[i] + (left < n ? in[left] : 0);
 }
+__global__ void pairs(const float2 *in, float2 *out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = make_float2(in[i].y, in[i].x + out[i].x);
+}
 struct Arrays { const float *in; float *out; };
 __global__ void members(Arrays arrays, int n) {
   int i;
@@ -89,10 +93,11 @@ __global__ void members(Arrays arrays, int n) {
       interior<<<(n + 31) / 32, 32>>>(in, out + skew, n); show();
       lastStoreWins<<<n / 32, 32>>>(in, out, out, out); show();
       wraps<<<n / 32, 32>>>(in, out + skew, n); show();
+      pairs<<<(n + 31) / 32, 32>>>((float2 *)in + skew, (float2 *)out, n); show();
       members<<<(n + 31) / 32, 32>>>({in, out + skew}, n); show();
     })"),
                    {"saxpy", "unguarded", "branches", "image", "crossed", "overlapping", "bytes",
-                    "interior", "lastStoreWins", "wraps", "members"});
+                    "interior", "lastStoreWins", "wraps", "pairs", "members"});
 }
 
 TEST(Coarsen, LoopsGiveTheSameAtRaggedSizesAndOffsets) {
@@ -125,6 +130,30 @@ __global__ void rowPerBlock(const float *x, float *y, int n) {
       rowPerBlock<<<3, 40>>>(in + 1, out + skew, n); show();
     })"),
                    {"gridStride", "whileLoop", "rowPerBlock"});
+}
+
+// Which of two products nvcc fuses with their sum must not change.
+TEST(Coarsen, KeepsTheBitsOfSumsOfProducts) {
+  std::string kernels;
+  std::string launches;
+  std::vector<std::string> names;
+  for (const char *work :
+       {"y[i] = s * a[i] + t * b[i];", "y[i] = t * b[i] + s * a[i] - s * b[i];",
+        "y[i] += a[n] * a[i] + b[n] * b[i];", "y[i] = a[i] * a[i] - b[i] * b[i];",
+        "float u = a[i], v = b[i]; y[i] = v * t + u * s;", "y[i] = a[i / 2] * s + b[i] * t;",
+        "y[i] = b[i] * t + a[i / 2] * s;", "y[i] = a[i]; y[i] = s * y[i] + (1 - s) * b[i];",
+        "float p = a[i] * s; if (b[i] > 0) y[i] = p + b[i]; else y[i] = p;",
+        "y[i] = i * s + a[i] * t;", "y[i] = a[i] * s + a[i + 1] * t + a[i + 2] * s;",
+        "y[i] = a[i] * s + b[i]; y[i + 2000] = a[i + 1] * s + t * b[i];"}) {
+    names.push_back("sum" + std::to_string(names.size()));
+    kernels += "__global__ void " + names.back() +
+               "(const float *a, const float *b, float *y, float s, float t, int n) {\n"
+               "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+               "  if (i < n) { " +
+               work + " }\n}\n";
+    launches += names.back() + "<<<8, 128>>>(in, in + 4000, out, 0.31f, 0.77f, 1001); show();\n";
+  }
+  expectSameOutput("coarsen", programWith(kernels, launches), names);
 }
 
 TEST(Coarsen, PacksOnlyWhatEveryElementTouches) {

@@ -162,7 +162,7 @@ __global__ void inMacro(ARGS) { XY; a[x * n + y] = 1; }
 __global__ void barrier(ARGS) { XY; a[x * n + y] = 1; __syncthreads(); a[x * n + y + 1] += 1; }
 __global__ void shuffle(ARGS) { XY; a[x * n + y] = __shfl_down_sync(~0u, 1.f * y, 1); }
 __global__ void usesLane(ARGS) { XY; a[x * n + y] = threadIdx.x; }
-__global__ void ignoresY(ARGS) { int i = blockIdx.x * blockDim.x + threadIdx.x; for (int k = 0; k < n; ++k) a[i] += k; }
+__global__ void ignoresY(ARGS) { int i = blockIdx.x * blockDim.x + threadIdx.x; for (int k = 0; k < n; ++k) atomicAdd(a + i, k); }
 __global__ void __launch_bounds__(16) bounded(ARGS) { a[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
 __global__ void transposes(ARGS) { XY; a[x * n + y] = a[n * n + y * n + x]; }
 __global__ void fine(ARGS) { XY; a[y * n + x] = 1; }
