@@ -11,7 +11,16 @@ const VarDecl *namedBy(const Stmt *node) {
   return isa<DeclRefExpr>(node) ? variableOf(cast<Expr>(node)) : nullptr;
 }
 
+bool startsEmptyOnDevice(const CXXRecordDecl *record) {
+  return record->isTriviallyCopyable() && record->hasDefaultConstructor() &&
+         llvm::none_of(record->ctors(), [](const CXXConstructorDecl *each) {
+           return each->isDefaultConstructor() && each->isUserProvided() &&
+                  !each->hasAttr<CUDADeviceAttr>();
+         });
+}
+
 bool hasWrittenInit(const VarDecl *variable) {
+  // A default constructor is run again by the new declaration's `= {}`.
   const auto *built = dyn_cast_or_null<CXXConstructExpr>(variable->getInit());
   return variable->hasInit() &&
          !(built && built->getNumArgs() == 0 && built->getParenOrBraceRange().isInvalid());
@@ -83,7 +92,7 @@ std::string Scopes::typeOf(const VarDecl *variable) const {
     source = isa<FloatingLiteral>(value) ? variable : source;
   }
   if (!source || type.isVolatileQualified() ||
-      !(type->isScalarType() || (record && record->isTrivial())) ||
+      !(type->isScalarType() || (record && startsEmptyOnDevice(record))) ||
       (!pointee.isNull() && (pointee->isPointerType() || pointee->isArrayType())))
     facts_.unit.decline(variable->getLocation(),
                         "'" + variable->getName() + "' has a type that cannot be declared anew");

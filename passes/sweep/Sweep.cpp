@@ -189,9 +189,6 @@ private:
     for (const ParmVarDecl *parameter : body_.function()->parameters())
       unit_.require(isSteady(parameter), body_.root(),
                     "each thread changes the parameter '" + parameter->getName() + "'");
-    for (const Guard &guard : sweep_.guards)
-      unit_.require(sweep_.axesOf(guard.test) != (kAlongX | kAlongY), guard.test,
-                    "the guard relates x to y, so whole rows of the tile may not exist");
   }
 
   void requireLoop() {
@@ -234,7 +231,7 @@ private:
                           stageableSize(facts_, access);
     return access.address.root && element->isLValue() && isCopied &&
            !(field && field->isBitField()) &&
-           (type->isArithmeticType() || (record && record->isTrivial())) &&
+           (type->isArithmeticType() || (record && record->isTriviallyCopyable())) &&
            body_.context().getTypeSizeInChars(type).getQuantity() <=
                (record ? kLargestRecord : 8) &&
            !element->HasSideEffects(body_.context(), false) && isPortable(element) &&
@@ -317,6 +314,11 @@ Axes Sweep::axesOf(const Stmt *code) const {
       found |= local->second;
   });
   return found & axes;
+}
+
+bool Sweep::relatesAxes() const {
+  return llvm::any_of(
+      guards, [&](const Guard &guard) { return axesOf(guard.test) == (kAlongX | kAlongY); });
 }
 
 std::optional<Sweep> findSweep(const KernelFacts &facts, Axes axes,

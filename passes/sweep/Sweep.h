@@ -41,6 +41,8 @@ struct Sweep {
   std::vector<Operand> operands;
 
   Axes axesOf(const Stmt *code) const;
+  /// With a guard such as `x < y`, no test of one index tells whether its operands are read.
+  bool relatesAxes() const;
 };
 
 /// Nothing if the kernel has no loop that resembles a sweep over these axes, as judged by whether

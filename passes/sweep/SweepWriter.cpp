@@ -43,6 +43,12 @@ constexpr std::string_view kFetchForAll = R"(
 }
 )";
 
+// A __shared__ variable cannot have a constructor.
+constexpr std::string_view kTileOfBytes = R"(
+__shared__ __align__(alignof(${type})) char ${bytes}[sizeof(${type}${extents})];
+auto &${tile} = reinterpret_cast<${type} (&)${extents}>(${bytes});
+)";
+
 constexpr std::string_view kCopyIf = R"(
 if (${exists})
   ${element} = ${value};
@@ -95,7 +101,7 @@ bool fitTiles(const KernelFacts &facts, const Sweep &sweep, std::int64_t freeSha
   const bool mayHalve =
       llvm::any_of(sweep.operands, [&](const Operand &each) { return hasOpenType(facts, each); });
   for (; shape.depth >= kShallowest; shape.depth /= 2) {
-    std::int64_t bytes = 0;
+    std::int64_t bytes = sweep.relatesAxes() ? 4 * (shape.counts[0] + shape.counts[1]) : 0;
     for (const Operand &operand : sweep.operands) {
       if (operand.axes &&
           shape.depth / (mayHalve ? 2 : 1) * widthOf(shape, operand) < shape.fetchers)
@@ -146,9 +152,15 @@ std::string SweepWriter::start(const std::string &comment) {
                            .str()
                      : llvm::formatv("[{0}]", shape_.fetchers).str();
     const bool isAligned = typeOf(operand)->isArithmeticType() && padding != 1;
-    lines.push_back(llvm::formatv("__shared__ {0}{1} {2}{3}{4};", isAligned ? "__align__(16) " : "",
-                                  typeText(facts_, operand), tiles_.at(&operand),
-                                  shape_.buffers > 1 ? "[2]" : "", extents));
+    const CXXRecordDecl *record = typeOf(operand)->getAsCXXRecordDecl();
+    const bool isConstructed = record && !record->isTrivial();
+    lines.push_back(editor_.fill(
+        isConstructed ? kTileOfBytes : "__shared__ ${alignment}${type} ${tile}${extents};",
+        {{"alignment", isAligned ? "__align__(16) " : ""},
+         {"type", typeText(facts_, operand)},
+         {"tile", tiles_.at(&operand)},
+         {"bytes", isConstructed ? editor_.uniqueName(derivedName(operand.root, "Bytes")) : ""},
+         {"extents", (shape_.buffers > 1 ? "[2]" : "") + extents}}));
   }
   for (unsigned axis = 0; axis < 2; ++axis)
     if (sweep_.axes >> axis & 1)
@@ -157,6 +169,10 @@ std::string SweepWriter::start(const std::string &comment) {
                                : "const unsigned {0} = blockIdx.{1} * {2};",
           first(axis), "xy"[axis], shape_.counts[axis]));
   return linesOf(lines);
+}
+
+std::string SweepWriter::mark(unsigned axis, const std::string &offset) {
+  return editor_.name(axis ? "usedY" : "usedX") + "[" + offset + "]";
 }
 
 std::string SweepWriter::tile(const Operand &operand) {
@@ -174,8 +190,9 @@ std::string SweepWriter::fetch(ArrayRef<const Operand *> group, const std::strin
   const std::array<std::string, 2> offsets{editor_.name("offset"), editor_.name("offset")};
   Scope scope = scopeAt(offsets);
   std::string exists = editor_.fill("$step < $count");
-  if (const std::string guard = like.axes ? scopes_.guard(scope, like.axes) : ""; !guard.empty())
-    exists += " && " + guard;
+  if (like.axes)
+    exists += " && " + (sweep_.relatesAxes() ? mark(like.axes == kAlongY, offsets[0])
+                                             : scopes_.guard(scope, like.axes));
   std::vector<std::string> copies;
   // A plain store of each element lets the compiler issue the loads together.
   for (const Operand *operand : group)

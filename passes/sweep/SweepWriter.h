@@ -34,6 +34,8 @@ public:
 
   /// The common statements, then `comment`, the tiles and the block's first indices.
   std::string start(const std::string &comment);
+  /// If the sweep relates its axes: the int that says whether any work has this offset.
+  std::string mark(unsigned axis, const std::string &offset);
   /// Fills the tiles with a piece. `fetcher` numbers the threads that do so.
   std::string fetches(const std::string &fetcher);
   /// The tile's element for the original thread at these offsets.

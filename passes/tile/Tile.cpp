@@ -44,6 +44,22 @@ for (int ${counter} = 0; ${counter} < ${count}; ++${counter}) {
 }
 )";
 
+constexpr std::string_view kDeclareMarks = R"(
+// Only the rows and columns that have work are fetched.
+__shared__ int ${x}, ${y};
+)";
+
+constexpr std::string_view kClearMarks = R"(
+if (${offset} < ${count})
+  ${x} = ${y} = 0;
+__syncthreads();
+)";
+
+constexpr std::string_view kMark = R"(
+atomicOr(&${x}, 1);
+atomicOr(&${y}, 1);
+)";
+
 constexpr std::string_view kIf = R"(
 if (${condition}) {
   ${body}
@@ -94,7 +110,8 @@ public:
   Candidate write(const PassOptions &options) {
     const std::string hasWork = editor_.name("hasWork");
     const std::string before = phase(true, [&](Scope &scope) {
-      return linesOf({each_ > 1 ? hasWork + " = true;" : "", scopes_.before(scope)});
+      return linesOf(
+          {each_ > 1 ? hasWork + " = true;" : "", marks(kMark, offsets_), scopes_.before(scope)});
     });
     const std::string round = phase(!isRoundHarmless(facts_, sweep_), [&](Scope &scope) {
       return scopes_.round(
@@ -111,29 +128,42 @@ public:
                            {"unrolling", writer_.unrolling(isPlane_ ? each_ * each_ : each_, 8)}}));
     const std::string flag =
         each_ > 1 ? "bool " + hasWork + " = false;" : "const bool " + hasWork + " = " + guard + ";";
+    const std::string count = std::to_string(shape_.counts[0]);
     const std::string extent = "[" + std::to_string(each_) + "]";
-    const auto size = [&](std::int64_t count) {
-      return isPlane_ ? llvm::formatv("{0}x{0}", count).str() : std::to_string(count);
+    const auto size = [&](std::int64_t side) {
+      return isPlane_ ? llvm::formatv("{0}x{0}", side).str() : std::to_string(side);
     };
     const std::string summary =
         llvm::formatv("{0} results a block and {1} a thread, from shared tiles",
                       size(shape_.counts[0]), size(each_));
     return writer_.finish(
         summary,
-        editor_.fill(kKernel, {{"start", writer_.start("// " + summary +
-                                                       "; each keeps its order of operations.")},
-                               {"own", linesOf({scopes_.declarations(own_), flag})},
-                               {"state", scopes_.state(each_ == 1 ? ""
-                                                       : isPlane_ ? extent + extent
-                                                                  : extent)},
-                               {"before", before},
-                               {"pieces", pieces},
-                               {"after", after}}),
+        editor_.fill(
+            kKernel,
+            {{"start", writer_.start("// " + summary + "; each keeps its order of operations.")},
+             {"own",
+              linesOf({marks(kDeclareMarks, {count, count}), marks(kClearMarks, {fetcher, fetcher}),
+                       scopes_.declarations(own_), flag})},
+             {"state", scopes_.state(each_ == 1 ? ""
+                                     : isPlane_ ? extent + extent
+                                                : extent)},
+             {"before", before},
+             {"pieces", pieces},
+             {"after", after}}),
         options);
   }
 
 private:
   std::string counter(unsigned axis) { return editor_.name(axis ? "u" : "v"); }
+
+  std::string marks(std::string_view code, const std::array<std::string, 2> &offsets) {
+    if (!sweep_.relatesAxes())
+      return {};
+    return editor_.fill(code, {{"x", writer_.mark(0, offsets[0])},
+                               {"y", writer_.mark(1, offsets[1])},
+                               {"offset", offsets[0]},
+                               {"count", std::to_string(shape_.counts[0])}});
+  }
 
   /// Code that runs for each of the original threads that a thread stands for.
   std::string phase(bool isGuarded, llvm::function_ref<std::string(Scope &)> write) {

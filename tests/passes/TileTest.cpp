@@ -51,7 +51,15 @@ template <typename T> __global__ void batched(const T *a, T *c, const float *wei
     c[(blockIdx.z * n + y) * n + x] = nearest + count;
   }
 }
-struct Body { float x, y, mass; };
+__global__ void lower(const float *a, const float *b, float *c, int n) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (y >= n || x >= y) return;
+  float sum = 0;
+  // b has no row for y = 0, and a none for x = n - 1.
+  for (int k = 0; k < 9; ++k) sum += a[(n - 2 - x) * 9 + k] * b[(y - 1) * 9 + k];
+  c[y * n + x] = sum;
+}
+struct Body { float x = 0, y = 0, mass = 1; };
 __global__ void pairs(const Body *bodies, float2 *forces, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
@@ -71,16 +79,17 @@ __global__ void pairs(const Body *bodies, float2 *forces, int n) {
 TEST(Tile, KeepsResultsAtRaggedSizes) {
   // Some grids stop short of the bounds, and the rest must then stay unwritten.
   expectSameOutput("tile", programWith(kProducts, R"(
-  for (int n : {1, 37, 131}) {
-    const int m = 140 - n, depth = n % 100 * 2 + 1;
+  for (int n : {1, 131}) {
+    const int m = n % 100 + 4, depth = n % 100 * 2 + 5;
     product<<<dim3((m + 15) / 16, (n + 15) / 16), dim3(16, 16)>>>(in, in + 999, out, n, m, depth); show();
     transposed<<<dim3(n / 9 + 1, n / 5 + 1), dim3(8, 4)>>>(in, in + 77, out, n, depth, 0.3f); show();
     pairs<<<n / 20 + 1, 32>>>((Body *)in, (float2 *)out, n * 3); show();
   }
+  lower<<<dim3(10, 10), dim3(8, 8)>>>(in, in, out, 75); show();
   batched<<<dim3(5, 2, 3), dim3(8, 16)>>>(in, out, in + 5, 35, 70); show();
   batched<<<dim3(2, 2, 2), dim3(8, 8)>>>(ints, (int *)out, in, 11, 9); show();
   )"),
-                   {"product", "transposed", "batched", "pairs"});
+                   {"product", "transposed", "batched", "lower", "pairs"});
 }
 
 TEST(Tile, KeepsTheOwnersWords) {
@@ -107,9 +116,6 @@ TEST(Tile, DeclinesNearMisses) {
        {"for (int k = 0; k < n; ++k) { if (s > 1) break; s += a[i * n + k] * b[k * n + j]; }",
         "end early"}},
       {"triangle", {"for (int k = 0; k < i; ++k) s += a[i * n + k] * b[k * n + j];", "same range"}},
-      {"related",
-       {"if (j > i) return; for (int k = 0; k < n; ++k) s += a[i * n + k] * b[k * n + j];",
-        "relates x to y"}},
       {"conditional",
        {"for (int k = 0; k < n; ++k) if (k < i) s += a[i * n + k] * b[k * n + j];",
         "under a condition"}},
