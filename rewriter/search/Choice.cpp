@@ -31,14 +31,15 @@ bool isClearCut(const Timing &before, const Timing &after) {
 // A rough price in sectors: a barrier stalls a block, and atomics to one address take turns.
 std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const trace::Cost &after) {
   const auto price = [](const trace::Cost &cost) {
-    return cost.sectors + 8 * cost.barriers + 4 * cost.atomics;
+    return cost.sectors + 8 * cost.barriers + 4 * cost.atomics + cost.bankConflicts;
   };
   if (price(after) < price(before))
     return std::nullopt;
   return llvm::formatv(
-      "no less traffic: {0} sectors, {1} barriers and {2} atomics instead of {3}, {4} and {5}",
-      after.sectors, after.barriers, after.atomics, before.sectors, before.barriers,
-      before.atomics);
+      "no less traffic: {0} sectors, {1} barriers, {2} atomics and {3} bank conflicts instead of "
+      "{4}, {5}, {6} and {7}",
+      after.sectors, after.barriers, after.atomics, after.bankConflicts, before.sectors,
+      before.barriers, before.atomics, before.bankConflicts);
 }
 
 std::optional<std::string> whyNoLeaner(const Footprint &before, const Footprint &after) {

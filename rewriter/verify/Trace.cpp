@@ -40,8 +40,9 @@ public:
     else if (kind == "unsupported")
       trace_.unsupported.insert(event.at("what").get<std::string>());
     else if (kind == "cost")
-      trace_.costs[kernel] += {event.at("launches"), event.at("nanoseconds"), event.at("sectors"),
-                               event.at("barriers"), event.at("atomics")};
+      trace_.costs[kernel] +=
+          {event.at("launches"), event.at("nanoseconds"), event.at("sectors"),
+           event.at("barriers"), event.at("atomics"),     event.at("bank_conflicts")};
   }
 
 private:

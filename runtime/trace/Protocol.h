@@ -46,6 +46,8 @@ struct Cost {
   std::uint64_t barriers = 0;
   /// Atomic operations on global memory, once for each thread.
   std::uint64_t atomics = 0;
+  /// The extra turns that the loads and stores of each warp take at the banks of shared memory.
+  std::uint64_t bankConflicts = 0;
 
   Cost &operator+=(const Cost &other) {
     launches += other.launches;
@@ -53,6 +55,7 @@ struct Cost {
     sectors += other.sectors;
     barriers += other.barriers;
     atomics += other.atomics;
+    bankConflicts += other.bankConflicts;
     return *this;
   }
 };

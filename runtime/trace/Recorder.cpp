@@ -166,7 +166,8 @@ void Recorder::finish() {
                 {"nanoseconds", cost.nanoseconds},
                 {"sectors", cost.sectors},
                 {"barriers", cost.barriers},
-                {"atomics", cost.atomics}}));
+                {"atomics", cost.atomics},
+                {"bank_conflicts", cost.bankConflicts}}));
   costs_.clear();
   // A full disk must not pass for a short trace.
   if (data_.good())

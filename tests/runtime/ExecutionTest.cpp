@@ -198,6 +198,24 @@ TEST(Counts, SectorsAreDistinctWithinEachAccessOfAWarp) {
   EXPECT_EQ(sectors(".shared .b32 x; cvta.shared.u64 %rd1, x; st.u32 [%rd1], 1;"), 0U);
 }
 
+TEST(Counts, BankConflictsAreTheExtraTurnsOfAWarp) {
+  const auto conflicts = [](int stride, const std::string &load) {
+    const std::string code = ".shared .align 8 .b8 x[8192]; mov.u32 %r1, x; mad.lo.u32 %r1, %t, " +
+                             std::to_string(stride) + ", %r1; " + load;
+    return run({code.c_str(), 32}).cost.bankConflicts;
+  };
+  const std::string word = "ld.shared.u32 %r0, [%r1];";
+  EXPECT_EQ(conflicts(0, word), 0U);
+  EXPECT_EQ(conflicts(4, word), 0U);
+  EXPECT_EQ(conflicts(8, word), 1U);
+  EXPECT_EQ(conflicts(128, word), 31U);
+  EXPECT_EQ(conflicts(132, word), 0U);
+  EXPECT_EQ(conflicts(8, "ld.shared.u64 %rd1, [%r1];"), 0U);
+  EXPECT_EQ(conflicts(16, "ld.shared.u64 %rd1, [%r1];"), 2U);
+  EXPECT_EQ(conflicts(128, "cvt.u64.u32 %rd1, %r1; cvta.shared.u64 %rd1, %rd1; st.u32 [%rd1], 1;"),
+            31U);
+}
+
 TEST(Counts, BarriersAreByBlockAndAtomicsByThread) {
   const trace::Cost cost = run({R"(.shared .b32 x; bar.sync 0; bar.warp.sync -1; bar.sync 0;
                                    red.shared.add.u32 [x], 1; red.global.add.u32 [%buffer], 1;)",

@@ -8,6 +8,8 @@ namespace cuopt::cpu {
 namespace {
 
 constexpr Address kSectorSize = 32;
+constexpr Address kBanks = 32;
+constexpr Address kBankSize = 4;
 
 [[noreturn]] void fail(const Context &context, Access access, Address address, unsigned lane,
                        Fault::Kind kind, const std::string &problem) {
@@ -92,6 +94,31 @@ void count(Context &context, Access access, const Pointers &pointers, Mask lanes
   cost.sectors += distinct;
 }
 
+/// Lanes that want different words of one bank take turns. Wide accesses need some turns anyway.
+void countBankConflicts(Context &context, Access access, const Pointers &pointers, Mask lanes) {
+  if (access.kind == Access::Atomic)
+    return;
+  const Address unit = std::max<Address>(access.size, kBankSize);
+  const int shift = std::countr_zero(unit);
+  const Address banks = kBanks * kBankSize / unit;
+  const Address base = addressOf(context.block.shared.data());
+  std::array<PerLane<std::uint32_t>, kBanks> wanted;
+  std::array<std::uint8_t, kBanks> counts{};
+  Address distinct = 0;
+  Address turns = 0;
+  for (const unsigned lane : LanesOf{lanes}) {
+    const auto word = static_cast<std::uint32_t>((addressOf(pointers[lane]) - base) >> shift);
+    const Address bank = word & (banks - 1);
+    const auto end = wanted[bank].begin() + counts[bank];
+    if (std::find(wanted[bank].begin(), end, word) != end)
+      continue;
+    *end = word;
+    ++distinct;
+    turns = std::max<Address>(turns, ++counts[bank]);
+  }
+  context.block.cost.bankConflicts += turns - (distinct + banks - 1) / banks;
+}
+
 /// The usual case: all lanes make aligned accesses within the range of the first.
 template <class Word>
 bool locateTogether(Context &context, Access access, const Register &base, Word offset, Mask lanes,
@@ -137,9 +164,11 @@ void locate(Context &context, Access access, const Register &base, std::uint64_t
     if (!locateTogether<std::uint32_t>(context, access, base, offset, lanes, pointers))
       for (const unsigned lane : LanesOf{lanes})
         pointers[lane] = locate(context, access, base.get<std::uint32_t>(lane) + offset, lane);
+    countBankConflicts(context, access, pointers, lanes);
     return;
   }
   Mask global = lanes;
+  Mask shared = 0;
   if (access.space == Space::Local ||
       !locateTogether<Address>(context, access, base, offset, lanes, pointers)) {
     for (const unsigned lane : LanesOf{lanes}) {
@@ -147,8 +176,12 @@ void locate(Context &context, Access access, const Register &base, std::uint64_t
       pointers[lane] = locate(context, access, address, lane);
       if (spaceOf(address) != Space::Global)
         global &= ~kLaneBit[lane];
+      if (spaceOf(address) == Space::Shared)
+        shared |= kLaneBit[lane];
     }
   }
+  if (shared)
+    countBankConflicts(context, access, pointers, shared);
   if (access.space != Space::Local && access.space != Space::Const)
     count(context, access, pointers, global);
 }
