@@ -10,6 +10,6 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 foreach(program atomic_sum brighten column_dot halving_sum interleaved_sum matmul matvec particles
-        polynomial saxpy transpose)
+                polynomial prefix_columns running_sum saxpy symmetrize transpose)
   add_executable(${program} src/${program}.cu)
 endforeach()

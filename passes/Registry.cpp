@@ -3,6 +3,8 @@
 #include "passes/aos-to-soa/AosToSoa.h"
 #include "passes/coarsen/Coarsen.h"
 #include "passes/launch-bounds/LaunchBounds.h"
+#include "passes/pad-shared/PadShared.h"
+#include "passes/read-only/ReadOnly.h"
 #include "passes/remap-threads/RemapThreads.h"
 #include "passes/stage-strided/StageStrided.h"
 #include "passes/tile/Tile.h"
@@ -24,6 +26,10 @@ std::span<const Pass> allPasses() {
       Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
            proposeWarpReduce},
       Pass{"coarsen", "no element-wise work found", Aim::Traffic, proposeCoarsen},
+      Pass{"pad-shared", "no bank conflict found that padding removes", Aim::Traffic,
+           proposePadShared},
+      Pass{"read-only", "no pointer parameter that __restrict__ would help", Aim::Resources,
+           proposeReadOnly},
       Pass{"unroll-cap", "no #pragma unroll that a cap would lower", Aim::Resources,
            proposeUnrollCap},
       Pass{"launch-bounds", "no bound applies", Aim::Resources, proposeLaunchBounds},

@@ -212,7 +212,7 @@ private:
   bool explained_ = false;
 };
 
-/// A sum of two products that would round otherwise with the loop's accumulators in this order.
+/// A sum that would round otherwise with the loop's accumulators in this order.
 const Expr *findChangedSum(const KernelFacts &facts, ArrayRef<Accumulator> accumulators,
                            const Stmt *loop) {
   std::vector<const Accumulator *> declared;
@@ -228,7 +228,7 @@ const Expr *findChangedSum(const KernelFacts &facts, ArrayRef<Accumulator> accum
     for (const Access &access : facts.effects.accesses)
       if (accumulator->element.isNamedBy(access))
         hoisted[access.expr] = turn;
-  return findSwappedFusion(facts.body, loop, hoisted);
+  return findChangedFusion(facts.body, loop, hoisted);
 }
 
 void propose(const KernelFacts &facts, const PassOptions &options, Proposal &proposal) {
@@ -250,7 +250,7 @@ void propose(const KernelFacts &facts, const PassOptions &options, Proposal &pro
       std::erase_if(accumulators, isOwn);
       attempt(proposal, [&] {
         facts.unit.decline(sum->getBeginLoc(),
-                           "with a register the compiler would fuse the other product of this sum, "
+                           "with a register the compiler would fuse other products into this sum, "
                            "which rounds differently; --fp=reorder allows it");
       });
     }

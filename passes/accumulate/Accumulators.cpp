@@ -270,7 +270,7 @@ private:
       const auto outer = body_.ancestors(use);
       const Stmt *stmt =
           *llvm::find_if(outer, [&](const Stmt *each) { return body_.isStatement(each); });
-      facts_.unit.require(stmt != accumulator.loop && isa<Expr, IfStmt>(stmt) &&
+      facts_.unit.require(stmt != accumulator.loop && isa<Expr, DeclStmt, IfStmt>(stmt) &&
                               llvm::any_of(inside,
                                            [&](const Expr *other) {
                                              return body_.isWithin(other, stmt) &&

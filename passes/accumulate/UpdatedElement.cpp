@@ -81,7 +81,10 @@ bool isInvariantIn(const KernelFacts &facts, const Expr *expr, const Stmt *code)
     } else if (variable->getType()->isReferenceType()) {
       if (reference != expr && addressOf(body, reference).inLocal)
         return false;
-    } else if (body.isChangedWithin(variable, code)) {
+    } else if (const Expr *definition = body.definition(variable);
+               body.isChangedWithin(variable, code) ||
+               (definition && !isInvariantIn(facts, definition, code))) {
+      // Addresses are compared by what their locals stand for, so that must not change either.
       return false;
     }
   }

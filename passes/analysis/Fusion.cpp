@@ -31,6 +31,27 @@ std::pair<Ready, std::size_t> readiness(const Body &body, const Stmt *loop, cons
   return last;
 }
 
+/// An addition to an element that the loop has stored a product in.
+const Expr *findAdditionToProduct(const Body &body, const Stmt *loop, const HoistedLoads &hoisted) {
+  const auto storesProduct = [&](const Expr *element) {
+    const Usage usage = body.usage(element);
+    return body.isWithin(element, loop) && usage.mayModify() && isa<Expr>(usage.user) &&
+           isProduct(usage.assigned() ? usage.assigned() : cast<Expr>(usage.user));
+  };
+  for (const BinaryOperator *sum : findAll<BinaryOperator>(body.root())) {
+    if (!llvm::is_contained({BO_Add, BO_Sub, BO_AddAssign, BO_SubAssign}, sum->getOpcode()) ||
+        !body.precedes(loop, sum))
+      continue;
+    for (const auto &[added, turn] : hoisted)
+      for (const auto &[stored, storedTurn] : hoisted)
+        if ((bare(added) == bare(sum->getLHS()) || bare(added) == bare(sum->getRHS())) &&
+            (turn == storedTurn || isSameExpression(added, stored, body.context())) &&
+            storesProduct(stored))
+          return sum;
+  }
+  return nullptr;
+}
+
 } // namespace
 
 bool isProduct(const Expr *value) {
@@ -39,7 +60,7 @@ bool isProduct(const Expr *value) {
          (binary->getOpcode() == BO_Mul || binary->getOpcode() == BO_MulAssign);
 }
 
-const Expr *findSwappedFusion(const Body &body, const Stmt *loop, const HoistedLoads &hoisted) {
+const Expr *findChangedFusion(const Body &body, const Stmt *loop, const HoistedLoads &hoisted) {
   for (const BinaryOperator *sum : findAll<BinaryOperator>(body.root())) {
     if (!sum->isAdditiveOp() || !isProduct(sum->getLHS()) || !isProduct(sum->getRHS()) ||
         !body.precedes(loop, sum))
@@ -51,7 +72,7 @@ const Expr *findSwappedFusion(const Body &body, const Stmt *loop, const HoistedL
     if (fusesLeft({}) != fusesLeft(hoisted))
       return sum;
   }
-  return nullptr;
+  return findAdditionToProduct(body, loop, hoisted);
 }
 
 } // namespace cuopt

@@ -151,6 +151,8 @@ KERNEL(oneThread) { ROW; if (i == 0) for (int k = 0; k < n; ++k) y[0] += a[k]; }
 KERNEL(maybeTall) { ROW; for (int k = 0; k < n; ++k) y[i] += a[k]; }
 KERNEL(twoSettings) { ROW; for (int k = 0; k < n; ++k) y[i * WIDE] = y[i * TALL] + a[k]; }
 KERNEL(otherProduct) { ROW; for (int k = 0; k < n; ++k) y[i] = 0.3f * a[k] + 0.7f * y[i]; }
+KERNEL(storedProduct) { ROW; for (int k = 0; k < n; ++k) { y[i] *= 0.7f; y[i] += a[k]; } }
+KERNEL(earlierIndex) { ROW; y[i] = 0; i += 32; int at = i; for (int k = 0; k < n; ++k) y[at] += a[k]; }
 KERNEL(sameProduct) { ROW; for (int k = 0; k < n; ++k) y[i] = 0.7f * y[i] + 0.3f * a[k]; }
 int main(int argc, char **) {
   float *a, *y;
@@ -161,6 +163,7 @@ int main(int argc, char **) {
 #define RUN(name) name<<<1, 32>>>(a, y, 9);
   RUN(neighbour) RUN(throughCall) RUN(moves) RUN(indexStored) RUN(returns) RUN(barrier) RUN(shaky)
   RUN(locked) RUN(everyThread) RUN(oneThread) RUN(twoSettings) RUN(otherProduct) RUN(sameProduct)
+  RUN(storedProduct) RUN(earlierIndex)
 })";
   auto kernels = runPass("accumulate", source);
   EXPECT_THAT(kernels["aliased"], IsDeclined("'y' may overlap 'a'"));
@@ -172,6 +175,8 @@ int main(int argc, char **) {
   EXPECT_THAT(kernels["everyThread"], IsDeclined("differ only in threadIdx.x"));
   EXPECT_THAT(kernels["maybeTall"], IsDeclined("differ only in threadIdx.y"));
   EXPECT_THAT(kernels["otherProduct"], IsDeclined("--fp=reorder"));
+  EXPECT_THAT(kernels["storedProduct"], IsDeclined("--fp=reorder"));
+  EXPECT_THAT(kernels["earlierIndex"], Becomes("float sum = n > 0 ? y[at] : 0;"));
   for (const char *name : {"moves", "shaky", "indexStored", "twoSettings"})
     EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
   for (const char *name : {"oneThread", "sameProduct"})

@@ -1,0 +1,270 @@
+#include "passes/read-only/PointerUse.h"
+
+#include "passes/analysis/HostCode.h"
+#include "passes/analysis/IndexForm.h"
+
+namespace cuopt {
+namespace {
+
+bool pointsToConst(QualType type) { return type->getPointeeType().isConstQualified(); }
+
+bool holdsPointer(QualType type) {
+  const Type *element = type->getBaseElementTypeUnsafe();
+  const CXXRecordDecl *record = element->getAsCXXRecordDecl();
+  if (!record || !record->hasDefinition())
+    return element->isPointerType() || element->isReferenceType();
+  return llvm::any_of(record->bases(),
+                      [](const auto &base) { return holdsPointer(base.getType()); }) ||
+         llvm::any_of(record->fields(),
+                      [](const auto *field) { return holdsPointer(field->getType()); });
+}
+
+const FunctionDecl *userDefinition(const Unit &unit, const FunctionDecl *function) {
+  const FunctionDecl *definition = function ? function->getDefinition() : nullptr;
+  const auto *method = dyn_cast_or_null<CXXMethodDecl>(definition);
+  return definition && unit.fileOf(definition->getLocation()) && !(method && method->isVirtual())
+             ? definition
+             : nullptr;
+}
+
+/// Whether a call could pick another function, or another instance, for a pointer to const.
+bool isChosenByType(const FunctionDecl *callee) {
+  return callee->getPrimaryTemplate() || !callee->getDeclContext()
+                                              ->getRedeclContext()
+                                              ->lookup(callee->getDeclName())
+                                              .isSingleResult();
+}
+
+class Follower {
+public:
+  explicit Follower(const Unit &unit) : unit_(unit) {}
+
+  /// `exposed` is whether the variable's type would change with the kernel's parameter.
+  void addVariable(const VarDecl *variable, bool exposed) {
+    if (!seen_.insert(variable).second)
+      return;
+    for (const Use &mention : unit_.uses().of(variable)) {
+      const Located<Expr> at{&unit_, mention.function, mention.reference};
+      if (cast<DeclRefExpr>(at.node)->isNonOdrUse())
+        use.needsMutable |= exposed && !isInSizeof(at);
+      else if (variable->getType()->isReferenceType())
+        addElement(at, exposed);
+      else
+        addPointer(at, exposed);
+    }
+  }
+
+  PointerUse use;
+
+private:
+  static bool isInSizeof(Located<Expr> at) {
+    while (at.node && !isa<UnaryExprOrTypeTraitExpr>(at.node))
+      at.node = dyn_cast_or_null<Expr>(userOf(at));
+    return at.node != nullptr;
+  }
+
+  void escape() { use = {true, true, true, true}; }
+
+  /// An expression whose value is the pointer, or an lvalue that holds it.
+  void addPointer(const Located<Expr> &at, bool exposed) {
+    const Stmt *user = userOf(at);
+    const Located<Expr> outer = at.with(dyn_cast_or_null<Expr>(user));
+    const auto *unary = dyn_cast_or_null<UnaryOperator>(user);
+    const auto *binary = dyn_cast_or_null<BinaryOperator>(user);
+    if (const auto *cast = dyn_cast_or_null<CastExpr>(user)) {
+      addCast(outer, cast, exposed);
+    } else if (isa_and_nonnull<ArraySubscriptExpr, MemberExpr>(user) ||
+               (unary && unary->getOpcode() == UO_Deref)) {
+      addElement(outer, exposed);
+    } else if (binary && binary->getOpcode() == BO_Assign && binary->getRHS() == at.node) {
+      addCopy(variableOf(binary->getLHS()), exposed);
+      addPointer(outer, false);
+    } else if (binary && !binary->getType()->isPointerType()) {
+      return;
+    } else if (binary || isa_and_nonnull<ParenExpr, ConditionalOperator, FullExpr>(user) ||
+               (unary && unary->isIncrementDecrementOp())) {
+      addPointer(outer, exposed);
+    } else if (isa_and_nonnull<CallExpr>(user) && !at.node->isGLValue()) {
+      addArgument(at, llvm::cast<CallExpr>(user), exposed);
+    } else if (isa_and_nonnull<DeclStmt>(user) && !at.node->isGLValue()) {
+      addCopy(initializedBy(user, at.node), exposed);
+    } else if (!user || isa<Expr, DeclStmt, ReturnStmt, GCCAsmStmt>(user)) {
+      escape();
+    }
+  }
+
+  void addCast(const Located<Expr> &at, const CastExpr *cast, bool exposed) {
+    const QualType type = cast->getType();
+    if (type->isBooleanType() || type->isVoidType())
+      return;
+    if (!type->isPointerType() || type->getPointeeType().isVolatileQualified()) {
+      escape();
+      return;
+    }
+    const bool converts = cast->getCastKind() != CK_LValueToRValue;
+    // A C-style cast would still compile, but dropping const is nothing to put into a patch.
+    use.needsMutable |= exposed && converts && !pointsToConst(type);
+    const auto *call = dyn_cast_or_null<CallExpr>(userOf(at));
+    use.needsMutable |= exposed && converts && isa<ImplicitCastExpr>(cast) && call &&
+                        libraryName(call).empty() &&
+                        (!call->getDirectCallee() || isChosenByType(call->getDirectCallee()));
+    addPointer(at, exposed && !converts);
+  }
+
+  void addCopy(const VarDecl *copy, bool exposed) {
+    if (!copy || !isLocal(copy) || !copy->getType()->isPointerType()) {
+      escape();
+      return;
+    }
+    use.needsMutable |= exposed;
+    addVariable(copy, false);
+  }
+
+  void addArgument(const Located<Expr> &at, const CallExpr *call, bool exposed) {
+    use.needsMutable |= exposed;
+    const ArrayRef<const Expr *> arguments = argumentsOf(call);
+    const std::size_t index = llvm::find(arguments, at.node) - arguments.begin();
+    const FunctionDecl *callee = userDefinition(unit_, call->getDirectCallee());
+    if (callee && index < callee->getNumParams())
+      addVariable(callee->getParamDecl(index), false);
+    else if (libraryName(call) == "__ldg")
+      use.reads = true;
+    else
+      escape();
+  }
+
+  /// An lvalue in the memory that the pointer leads to.
+  void addElement(const Located<Expr> &at, bool exposed) {
+    if (const auto *member = dyn_cast<MemberExpr>(at.node);
+        member && !isa<FieldDecl>(member->getMemberDecl())) {
+      escape();
+      return;
+    }
+    const Usage usage = usageOf(at.node, unit_.uses().parents(at.function));
+    const auto *call = dyn_cast_or_null<CallExpr>(usage.user);
+    const FunctionDecl *callee = userDefinition(unit_, call ? call->getDirectCallee() : nullptr);
+    if (usage.whole->getType().isVolatileQualified()) {
+      escape();
+    } else if (callee && !callee->isTrivial() && objectOf(call) != usage.whole) {
+      use.needsMutable |= exposed && isChosenByType(callee) && !callee->isOverloadedOperator();
+      addArgument(at.with(usage.whole), call, exposed && usage.kind != Usage::Read);
+    } else if (usage.kind == Usage::Address && isa<Expr>(usage.user)) {
+      addPointer(at.with(cast<Expr>(usage.user)),
+                 exposed && !pointsToConst(cast<Expr>(usage.user)->getType()));
+    } else if (const VarDecl *alias = initializedBy(usage.user, usage.whole)) {
+      use.needsMutable |= exposed && !usage.whole->getType().isConstQualified();
+      addVariable(alias, false);
+    } else if (usage.kind == Usage::Address || usage.kind == Usage::Lent) {
+      escape();
+    } else {
+      use.reads |= usage.kind != Usage::Write;
+      use.writes |= usage.mayModify();
+      use.needsMutable |= usage.mayModify();
+    }
+  }
+
+  const Unit &unit_;
+  std::set<const VarDecl *> seen_;
+};
+
+class Survey {
+public:
+  explicit Survey(const Unit &unit) : unit_(unit) {}
+
+  void addFunction(const FunctionDecl *function) {
+    if (!seen_.insert(function).second)
+      return;
+    if (unit_.hasDirectiveWithin(function->getSourceRange()))
+      unit_.decline(function->getLocation(),
+                    "'" + function->getNameAsString() + "' has preprocessor directives inside it");
+    const Body body(unit_, function);
+    const auto visit = [&](const Stmt *stmt) { add(body, stmt); };
+    walk(body.root(), visit);
+    if (const auto *constructor = dyn_cast<CXXConstructorDecl>(function))
+      for (const CXXCtorInitializer *each : constructor->inits())
+        walk(each->getInit(), visit);
+  }
+
+  Reach reach;
+
+private:
+  void add(const Body &body, const Stmt *stmt) {
+    if (isa<GCCAsmStmt, AtomicExpr>(stmt)) {
+      reach.listens = stmt;
+    } else if (const auto *reference = dyn_cast<DeclRefExpr>(stmt)) {
+      addVariable(reference);
+    } else if (const auto *cast = dyn_cast<CastExpr>(stmt)) {
+      const Expr *source = cast->getSubExpr();
+      const bool loads = cast->getCastKind() == CK_LValueToRValue;
+      if (cast->getCastKind() == CK_IntegralToPointer ||
+          (loads && cast->getType()->isPointerType() && !addressOf(body, source).inLocal))
+        reach.foreignPointer = stmt;
+      if (loads && source->getType().isVolatileQualified()) {
+        reach.cooperates = true;
+        if (!addressOf(body, source).isShared() && body.function()->hasAttr<CUDAGlobalAttr>())
+          reach.listens = stmt;
+      }
+    } else if (const auto *call = dyn_cast<CallExpr>(stmt)) {
+      addCall(call, call->getDirectCallee());
+    } else if (const auto *built = dyn_cast<CXXConstructExpr>(stmt)) {
+      addCall(built, built->getConstructor());
+      if (const CXXDestructorDecl *end = built->getConstructor()->getParent()->getDestructor())
+        addCall(built, end);
+    }
+  }
+
+  void addVariable(const DeclRefExpr *reference) {
+    const VarDecl *variable = variableOf(reference);
+    if (!variable || !unit_.fileOf(variable->getLocation()))
+      return;
+    const bool comesFromHost =
+        !variable->hasAttr<CUDASharedAttr>() &&
+        (!isLocal(variable) || (isa<ParmVarDecl>(variable) &&
+                                cast<Decl>(variable->getDeclContext())->hasAttr<CUDAGlobalAttr>()));
+    const QualType type = variable->getType();
+    if (comesFromHost &&
+        holdsPointer(isLocal(variable) && type->isPointerType() ? type->getPointeeType() : type))
+      reach.foreignPointer = reference;
+    if (comesFromHost && !isLocal(variable) && !variable->hasAttr<CUDAConstantAttr>() &&
+        !type.isConstant(unit_.context()))
+      reach.variables.insert(variable);
+  }
+
+  void addCall(const Expr *call, const FunctionDecl *callee) {
+    if (callee && callee->isTrivial())
+      return;
+    if (const FunctionDecl *definition = userDefinition(unit_, callee)) {
+      if (definition->getBody())
+        addFunction(definition);
+    } else if (!callee || unit_.fileOf(callee->getLocation())) {
+      reach.foreignPointer = call;
+    } else if (!isPureLibraryFunction(callee)) {
+      const std::string name = callee->getNameAsString();
+      reach.cooperates = true;
+      if (name.starts_with("__threadfence") || name.starts_with("surf") ||
+          name.starts_with("cuda") || topNamespace(callee) == "cuda")
+        reach.listens = call;
+    } else {
+      reach.cooperates |= !atomicName(call).empty();
+    }
+  }
+
+  const Unit &unit_;
+  std::set<const FunctionDecl *> seen_;
+};
+
+} // namespace
+
+PointerUse useOf(const Unit &unit, const VarDecl *pointer) {
+  Follower follower(unit);
+  follower.addVariable(pointer, true);
+  return follower.use;
+}
+
+Reach reachOf(const Unit &unit, const FunctionDecl *kernel) {
+  Survey survey(unit);
+  survey.addFunction(kernel);
+  return survey.reach;
+}
+
+} // namespace cuopt

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "passes/Passes.h"
+
+namespace cuopt {
+
+/// Says in a kernel's signature which memory it only reads, and that nothing else reaches it.
+///   float *in   becomes   const float *__restrict__ in
+std::vector<Proposal> proposeReadOnly(const Program &program, const PassOptions &options);
+
+} // namespace cuopt
