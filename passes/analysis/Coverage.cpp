@@ -39,7 +39,12 @@ public:
       return *form;
     require(variableOf(written) && variableOf(written)->getType()->isIntegerType() &&
             isSteady(written));
-    return IndexForm(Atom(variableOf(written)));
+    const VarDecl *variable = variableOf(written);
+    const Expr *value = isLocal(variable) ? body_.onlyValue(variable) : nullptr;
+    const bool isCopy =
+        value && variableOf(value) && variableOf(value) != variable && isSteady(value) &&
+        body_.context().hasSameUnqualifiedType(variable->getType(), bare(value)->getType());
+    return isCopy ? formOf(value) : IndexForm(Atom(variable));
   }
 
   IndexForm formOfValue(const Expr *written) const {
