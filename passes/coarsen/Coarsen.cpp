@@ -78,7 +78,7 @@ private:
     Reindexer reindexer(
         facts_, editor,
         {index(llvm::formatv("{0} * ({1})", width, globalIndexText(lanes_.gridAxis, 0)))},
-        elements.work);
+        elements.statements());
     reindexer.apply(
         llvm::formatv("// Each thread takes {0} adjacent elements, which move together.", width),
         "return;");

@@ -13,7 +13,8 @@ public:
   Matcher(const KernelFacts &facts, std::vector<const Expr *> sources)
       : facts_(facts), body_(facts.body), sources_(std::move(sources)) {}
 
-  ElementWise ofThreads() {
+  ElementWise ofThreads(bool mayPostpone) {
+    mayPostpone_ = mayPostpone;
     position_ = kThreadX;
     follow(statementsOf(body_.root()));
     return finish();
@@ -61,7 +62,7 @@ private:
     return dependsOnThread(expr) ||
            llvm::any_of(findAll<DeclRefExpr>(expr), [&](const DeclRefExpr *reference) {
              const VarDecl *variable = variableOf(reference);
-             return variable && moves(variable);
+             return variable ? moves(variable) : isa<BindingDecl>(reference->getDecl());
            });
   }
 
@@ -183,10 +184,34 @@ private:
     return binary && binary->getOpcode() == BO_Mul;
   }
 
+  bool isPostponed(const Stmt *node) const {
+    return llvm::any_of(found_.postponed,
+                        [&](const Stmt *stmt) { return body_.isWithin(node, stmt); });
+  }
+
+  bool usesPostponed(const Stmt *code) const {
+    return llvm::any_of(findAll<DeclRefExpr>(code), [&](const DeclRefExpr *reference) {
+      const Stmt *declaration = body_.declarationOf(variableOf(reference));
+      return declaration && isPostponed(declaration);
+    });
+  }
+
+  bool postpone(const Stmt *stmt) {
+    const bool canWait = mayPostpone_ && isa<DeclStmt>(stmt) && onlySetsLocals(body_, stmt);
+    if (canWait)
+      found_.postponed.push_back(stmt);
+    return canWait;
+  }
+
   void follow(const std::vector<const Stmt *> &statements) {
     const Prologue prologue = prologueOf(
-        body_, statements, [&](const Stmt *stmt) { return noteLocals(stmt); },
-        [&](const Guard &guard) { return isFixed(guard.test) || isUpperBound(guard); });
+        body_, statements,
+        [&](const Stmt *stmt) {
+          return (!usesPostponed(stmt) && noteLocals(stmt)) || postpone(stmt);
+        },
+        [&](const Guard &guard) {
+          return !usesPostponed(guard.test) && (isFixed(guard.test) || isUpperBound(guard));
+        });
     found_.work = prologue.work;
     for (const Guard &guard : prologue.guards)
       if (!isFixed(guard.test))
@@ -194,7 +219,8 @@ private:
   }
 
   bool isInWork(const Stmt *node) const {
-    return llvm::any_of(found_.work, [&](const Stmt *stmt) { return body_.isWithin(node, stmt); });
+    return isPostponed(node) ||
+           llvm::any_of(found_.work, [&](const Stmt *stmt) { return body_.isWithin(node, stmt); });
   }
 
   /// Whether it can be computed before the work, once the work's locals are written out.
@@ -211,12 +237,19 @@ private:
            });
   }
 
-  /// Reading a member of a small struct, such as a float2, may as well read all of it.
+  /// The element behind `__ldg(&a[i])`, or behind `a[i].x`: reading a member of a small struct may
+  /// as well read all of it.
   Access ofWholeElement(const Access &access) const {
-    const auto *member = dyn_cast<MemberExpr>(access.expr->IgnoreParenImpCasts());
-    if (!member || member->isArrow() || access.writes)
+    const Expr *read = access.expr->IgnoreParenImpCasts();
+    const Expr *element = nullptr;
+    if (const auto *member = dyn_cast<MemberExpr>(read); member && !member->isArrow())
+      element = member->getBase()->IgnoreParenImpCasts();
+    if (const auto *call = dyn_cast<CallExpr>(read); libraryName(call) == "__ldg")
+      if (const auto *pointer = dyn_cast<UnaryOperator>(bare(call->getArg(0)));
+          pointer && pointer->getOpcode() == UO_AddrOf)
+        element = pointer->getSubExpr()->IgnoreParenImpCasts();
+    if (!element || access.writes)
       return access;
-    const Expr *element = member->getBase()->IgnoreParenImpCasts();
     const Access whole{element, addressOf(body_, element), true};
     return sizeInStream(whole) ? whole : access;
   }
@@ -240,23 +273,42 @@ private:
     return fits ? size : std::nullopt;
   }
 
+  /// Its names must mean the same at the work, and it must hide none there.
+  void requireMovable(const DeclStmt *declaration) const {
+    const char *reason = "a name in an element's work is declared twice";
+    for (const DeclRefExpr *reference : findAll<DeclRefExpr>(declaration))
+      require(!body_.mayBeHiddenAt(reference->getDecl(), found_.work.front()), reference, reason);
+    for (const Decl *decl : declaration->decls())
+      require(isa<VarDecl>(decl) && !body_.mayBeHiddenAt(cast<VarDecl>(decl), found_.work.back()),
+              declaration, reason);
+  }
+
+  /// Whether no value can make it divide by zero or leave an array, local and constant ones too.
+  bool isHarmless(const Stmt *code, const StreamFinder &finder) const {
+    const auto *expr = dyn_cast_or_null<Expr>(code);
+    if (!code || coordinateOf(code) || (expr && finder.isStreamed({expr->IgnoreParenImpCasts()})))
+      return true;
+    const auto *binary = dyn_cast<BinaryOperator>(code);
+    const auto *unary = dyn_cast<UnaryOperator>(code);
+    const auto *call = dyn_cast<CallExpr>(code);
+    const bool divides =
+        binary && binary->getType()->isIntegerType() &&
+        llvm::is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode());
+    const bool indexes = isa<ArraySubscriptExpr>(code) || (unary && unary->getOpcode() == UO_Deref);
+    return !divides && !(call && libraryName(call).empty()) && !(indexes && moves(expr)) &&
+           llvm::all_of(code->children(),
+                        [&](const Stmt *child) { return isHarmless(child, finder); });
+  }
+
   ElementWise finish() {
     std::vector<Access> all;
-    bool divides = false;
     for (const Stmt *stmt : found_.work) {
       require(!hasJump(stmt) && findAll<LambdaExpr>(stmt).empty(), stmt,
               "an element's work jumps, or defines a lambda");
       for (const Access &access : effectsOf(body_, stmt).accesses)
         all.push_back(ofWholeElement(access));
-      walk(stmt, [&](const Stmt *part) {
-        const auto *binary = dyn_cast<BinaryOperator>(part);
-        const auto *call = dyn_cast<CallExpr>(part);
-        require(!isLoop(part), part, "an element's work has a loop");
-        divides |=
-            (call && libraryName(call).empty()) ||
-            (binary && binary->getType()->isIntegerType() &&
-             llvm::is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode()));
-      });
+      walk(stmt,
+           [&](const Stmt *part) { require(!isLoop(part), part, "an element's work has a loop"); });
     }
     for (const ParmVarDecl *parameter : body_.function()->parameters())
       require(!moves(parameter), body_.root(), "the kernel changes one of its parameters");
@@ -265,9 +317,15 @@ private:
     if (found_.loop)
       finder.requireIndependentRounds();
     found_.streams = finder.streams();
-    found_.toleratesPadding = !divides && llvm::all_of(all, [&](const Access &access) {
-      return finder.isStreamed(access) || (isFixed(access.expr) && finder.surelyMakes({access}));
-    });
+    for (const Stmt *stmt : found_.postponed)
+      requireMovable(cast<DeclStmt>(stmt));
+    found_.toleratesPadding =
+        found_.postponed.empty() &&
+        llvm::all_of(found_.work, [&](const Stmt *stmt) { return isHarmless(stmt, finder); }) &&
+        llvm::all_of(all, [&](const Access &access) {
+          return finder.isStreamed(access) ||
+                 (isFixed(access.expr) && finder.surelyMakes({access}));
+        });
     return found_;
   }
 
@@ -276,6 +334,7 @@ private:
   std::vector<const Expr *> sources_;
   /// What grows by one from an element to the next.
   Atom position_;
+  bool mayPostpone_ = false;
   std::set<const VarDecl *> fixed_;
   /// The locals before a loop that may differ between threads.
   std::set<const VarDecl *> threadLocals_;
@@ -285,7 +344,11 @@ private:
 } // namespace
 
 ElementWise elementsOfThreads(const KernelFacts &facts, const LaneIndex &lanes) {
-  return Matcher(facts, lanes.uses.indices).ofThreads();
+  // The work starts at the first declaration that is no plain index, unless a guard follows it.
+  if (const auto elements =
+          ifProved([&] { return Matcher(facts, lanes.uses.indices).ofThreads(false); }))
+    return *elements;
+  return Matcher(facts, lanes.uses.indices).ofThreads(true);
 }
 
 ElementWise elementsOfLoop(const KernelFacts &facts, const StrideLoop &loop) {

@@ -13,6 +13,8 @@ struct ElementWise {
   std::optional<StrideLoop> loop;
   /// What is done for an element. If one fails the guards before it, so do all that follow.
   std::vector<const Stmt *> work;
+  /// Declarations from before the guards that each element needs anew, and that join the work.
+  std::vector<const Stmt *> postponed;
   /// The guards that cut the elements off.
   std::vector<Ordering> bounds;
   /// The locals before the work that differ between neighbours, and by how much.
@@ -22,6 +24,12 @@ struct ElementWise {
   /// The work touches no other memory that depends on the element and divides no integers, so it
   /// may run on the zeros beyond the last element.
   bool toleratesPadding = false;
+
+  std::vector<const Stmt *> statements() const {
+    std::vector<const Stmt *> all = postponed;
+    llvm::append_range(all, work);
+    return all;
+  }
 };
 
 /// Both decline unless there is a stream.

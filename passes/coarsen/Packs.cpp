@@ -71,7 +71,7 @@ public:
   Rewriter(const KernelFacts &facts, const ElementWise &elements, std::int64_t width,
            Editor &editor, const Reindexer *reindexer)
       : facts_(facts), body_(facts.body), elements_(elements), width_(std::to_string(width)),
-        editor_(editor), reindexer_(reindexer) {}
+        editor_(editor), reindexer_(reindexer), statements_(elements.statements()) {}
 
   void rewrite() {
     for (const char *member : {"at", "load", "store"})
@@ -98,7 +98,7 @@ public:
         stores.push_back(llvm::formatv("{0}.store({1});", name, place));
       for (const Access &access : stream.accesses) {
         const Expr *element = access.expr->IgnoreParenImpCasts();
-        registers_[element] = name + editor_.fill(".at[$k]");
+        registers_[readerOf(element)] = name + editor_.fill(".at[$k]");
         dropped.push_back(element);
       }
     }
@@ -106,17 +106,23 @@ public:
     removeUnusedLocals(editor_, body_, dropped, [&](const VarDecl *variable) {
       return named_.contains(variable) || (reindexer_ && variable == (*reindexer_)[0].home);
     });
-    for (const Stmt *stmt : elements_.work)
+    for (const Stmt *stmt : statements_)
       editElement(stmt);
     body_.requireOwnText(edited_);
 
+    std::string postponed;
+    for (const Stmt *stmt : elements_.postponed)
+      if (!isRemoved(stmt)) {
+        postponed += editor_.take(editor_.spanOfStatement(stmt)) + "\n";
+        editor_.removeStatement(stmt);
+      }
     const Span span = spanOfWork();
     const std::string work =
         editor_.fill(kWork, {{"count", count},
                              {"width", width_},
                              {"loads", llvm::join(loads, "\n")},
                              {"stop", elements_.toleratesPadding ? "" : editor_.fill(kStop)},
-                             {"work", editor_.take(span)},
+                             {"work", postponed + editor_.take(span)},
                              {"stores", llvm::join(stores, "\n")}});
     place(span, work);
     if (elements_.loop)
@@ -125,8 +131,14 @@ public:
 
 private:
   bool isInWork(const Stmt *node) const {
-    return llvm::any_of(elements_.work,
-                        [&](const Stmt *stmt) { return body_.isWithin(node, stmt); });
+    return llvm::any_of(statements_, [&](const Stmt *stmt) { return body_.isWithin(node, stmt); });
+  }
+
+  /// The element itself, or the `__ldg` that takes its address.
+  const Stmt *readerOf(const Expr *element) const {
+    const Usage use = body_.usage(element);
+    return use.kind == Usage::Address ? facts_.unit.uses().consumer(use.user, body_.function())
+                                      : element;
   }
 
   /// The expression for the first element, as it can be written just before the work.
@@ -309,6 +321,7 @@ private:
   std::string width_;
   Editor &editor_;
   const Reindexer *reindexer_;
+  std::vector<const Stmt *> statements_;
   std::map<const Stmt *, std::string> registers_;
   std::set<const VarDecl *> named_;
   std::vector<const Stmt *> edited_;

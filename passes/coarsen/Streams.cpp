@@ -4,7 +4,9 @@ namespace cuopt {
 namespace {
 
 bool holds(const Stream &stream, const Access &access) {
-  return std::ranges::count(stream.accesses, access.expr, &Access::expr) > 0;
+  return llvm::any_of(stream.accesses, [&](const Access &own) {
+    return own.expr->IgnoreParenImpCasts() == access.expr->IgnoreParenImpCasts();
+  });
 }
 
 } // namespace

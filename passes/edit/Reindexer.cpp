@@ -31,7 +31,7 @@ const VarDecl *initializedBy(const Body &body, const Expr *expr) {
   if (const auto *declaration = dyn_cast<DeclStmt>(outer))
     for (const Decl *decl : declaration->decls())
       if (const auto *variable = dyn_cast<VarDecl>(decl);
-          variable && variable->hasInit() && bare(variable->getInit()) == expr &&
+          variable && variable->hasInit() && bare(variable->getInit()) == bare(expr) &&
           variable->getType()->isIntegerType() && !variable->getType()->getContainedAutoType())
         return variable;
   return nullptr;
@@ -153,6 +153,10 @@ Reindexer::Reindexer(const KernelFacts &facts, Editor &editor, const std::vector
     : facts_(facts), body_(facts.body), editor_(editor), rewritten_(std::move(rewritten)) {
   for (const NewIndex &given : indices) {
     Index &index = indices_.emplace_back(Index{given});
+    // A macro that stands for an index has parentheses around it, and is replaced as a whole.
+    for (const Expr *&use : llvm::concat<const Expr *>(index.uses.indices, index.uses.totals))
+      while (!facts.unit.textOf(use->getSourceRange()) && isa<ParenExpr>(body_.parent(use)))
+        use = cast<Expr>(body_.parent(use));
     const std::vector<const Expr *> &uses = index.uses.indices;
     const std::string axis(1, "XYZ"[index.blockAxis]);
     index.keepsText =

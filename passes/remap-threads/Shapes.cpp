@@ -56,6 +56,17 @@ std::int64_t stridedAccessesAlong(const KernelFacts &facts, unsigned axis) {
   return count;
 }
 
+/// A grid-stride loop only finds the elements, and does not count.
+bool loopsForEachElement(const Body &body) {
+  int loops = 0;
+  bool stridesOverGrid = false;
+  walk(body.root(), [&](const Stmt *stmt) {
+    loops += isLoop(stmt);
+    stridesOverGrid |= coordinateOf(stmt) == Coordinate{Coordinate::GridSize, 0};
+  });
+  return loops > (stridesOverGrid ? 1 : 0);
+}
+
 bool mayHaveFewBlocks(const KernelFacts &facts) {
   return llvm::any_of(facts.program.launches(facts.instance), [&](const Launch &launch) {
     std::int64_t blocks = 1;
@@ -99,8 +110,7 @@ std::vector<std::int64_t> betterBlockSizes(const KernelFacts &facts) {
   if (awkward)
     sizes.push_back(kUsualBlock);
   // Threads with much to do are often few, and smaller blocks spread them over the GPU.
-  bool heavy = stridedAccessesAlong(facts, 0) > 0;
-  walk(facts.body.root(), [&](const Stmt *stmt) { heavy |= isLoop(stmt); });
+  const bool heavy = stridedAccessesAlong(facts, 0) > 0 || loopsForEachElement(facts.body);
   if (heavy && flat && mayHaveFewBlocks(facts))
     for (const std::int64_t size : {2 * kWarp, kWarp})
       if (awkward || size < largest)

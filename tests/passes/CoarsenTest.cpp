@@ -70,6 +70,21 @@ __global__ void pairs(const float2 *in, float2 *out, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) out[i] = make_float2(in[i].y, in[i].x + out[i].x);
 }
+#define TID (blockIdx.x * blockDim.x + threadIdx.x)
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+__global__ void macros(const float *in, float *out, int n) {
+  if (TID < n) out[TID] += LARGER(in[TID], 0.f) + TID;
+}
+__global__ void channels(const float *in, float *out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int channel = i % 3; // of three
+  const float *from = in + i;
+  float sum = 1;
+  if (i < n) {
+    sum += *from + __ldg(&in[i + 4]);
+    out[i] += sum * in[channel];
+  }
+}
 struct Arrays { const float *in; float *out; };
 __global__ void members(Arrays arrays, int n) {
   int i;
@@ -94,10 +109,13 @@ __global__ void members(Arrays arrays, int n) {
       lastStoreWins<<<n / 32, 32>>>(in, out, out, out); show();
       wraps<<<n / 32, 32>>>(in, out + skew, n); show();
       pairs<<<(n + 31) / 32, 32>>>((float2 *)in + skew, (float2 *)out, n); show();
+      macros<<<(n + 31) / 32, 32>>>(in + skew, out, n); show();
+      channels<<<(n + 31) / 32, 32>>>(in + skew, out, n); show();
       members<<<(n + 31) / 32, 32>>>({in, out + skew}, n); show();
     })"),
                    {"saxpy", "unguarded", "branches", "image", "crossed", "overlapping", "bytes",
-                    "interior", "lastStoreWins", "wraps", "pairs", "members"});
+                    "interior", "lastStoreWins", "wraps", "pairs", "macros", "channels",
+                    "members"});
 }
 
 TEST(Coarsen, LoopsGiveTheSameAtRaggedSizesAndOffsets) {
@@ -132,6 +150,25 @@ __global__ void rowPerBlock(const float *x, float *y, int n) {
                    {"gridStride", "whileLoop", "rowPerBlock"});
 }
 
+TEST(Coarsen, WorksOnWhatRemapThreadsMakes) {
+  const std::string kernel = R"(
+__global__ void swapped(const float *in, float *out, int n) {
+  int r = blockIdx.x * blockDim.x + threadIdx.x, c = blockIdx.y * blockDim.y + threadIdx.y;
+  out[r * n + c] += 2 * in[r * n + c];
+})";
+  const std::string source = programWith(kernel, R"(
+  for (int n : {150, 152}) {
+    const dim3 grid(3 * argc, n / 7), block(11, 7);
+    swapped<<<grid, block>>>(in, out, n); show();
+  })");
+  const std::vector<std::string> remapped = runPass("remap-threads", source)["swapped"].versions;
+  ASSERT_EQ(remapped.size(), 2);
+  for (const std::string &version : remapped) {
+    EXPECT_THAT(runPass("coarsen", version)["swapped"], Becomes("outPack.store("));
+    expectSameOutput("coarsen", version, {"swapped"});
+  }
+}
+
 // Which of two products nvcc fuses with their sum must not change.
 TEST(Coarsen, KeepsTheBitsOfSumsOfProducts) {
   std::string kernels;
@@ -161,6 +198,9 @@ TEST(Coarsen, PacksOnlyWhatEveryElementTouches) {
 #define ARGS float *a, float *b, int n
 #define GRID_STRIDE blockDim.x * gridDim.x
 __global__ void plain(float *a, float *b, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) b[i] = a[i]; }
+__global__ void cached(ARGS) { int i = blockIdx.x * blockDim.x + threadIdx.x; int c = i % 3; if (i < n) b[i] = __ldg(&a[i]) + c; }
+__constant__ float table[5];
+__global__ void lookUp(ARGS) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) b[i] = table[i]; }
 __global__ void masked(ARGS) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (a[i] > 0) b[i] = 1; }
 __global__ void readsBack(ARGS) { int i = blockIdx.x * blockDim.x + threadIdx.x; b[i] = 1; b[i] += a[i]; }
 __global__ void product(ARGS, float s, float t) { int i = blockIdx.x * blockDim.x + threadIdx.x; const float both = s * t; b[i] = both + a[i]; }
@@ -177,6 +217,8 @@ int main(int n, char **) {
   cudaMalloc(&a, n);
   b = a + n;
   plain<<<(n + 255) / 256, 256>>>(a, b, n);
+  cached<<<n, 256>>>(a, b, n);
+  lookUp<<<n, 256>>>(a, b, n);
   masked<<<n, 256>>>(a, b, n);
   readsBack<<<n, 256>>>(a, b, n);
   product<<<n, 256>>>(a, b, n, 1, 2);
@@ -191,6 +233,10 @@ int main(int n, char **) {
 })");
   EXPECT_THAT(kernels["plain"], Becomes("bPack.at[k] = aPack.at[k];"));
   EXPECT_THAT(kernels["plain"], Becomes("plain(float *a, float *b, int n) {"));
+  EXPECT_THAT(kernels["cached"], Becomes("int c = (i + k) % 3;"));
+  EXPECT_THAT(kernels["cached"], Becomes("bPack.at[k] = aPack.at[k] + c;"));
+  EXPECT_THAT(kernels["lookUp"], Becomes("if (k >= count)"));
+  EXPECT_THAT(kernels["plain"], Not(Becomes("if (k >= count)")));
   EXPECT_THAT(kernels["masked"], Becomes("if (aPack.at[k] > 0) b[i + k] = 1;"));
   EXPECT_THAT(kernels["readsBack"], Becomes("continue;"));
   EXPECT_THAT(kernels["readsBack"].declines, HasSubstr("may overlap"));
