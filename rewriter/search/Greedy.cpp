@@ -19,17 +19,16 @@ public:
     std::vector<Alternatives> offers = offersOf(pass);
     if (offers.empty())
       return;
-    if (session_.budget.isSpent()) {
-      for (const Alternatives &offer : offers)
-        for (const KernelId &id : offer.front().kernels)
-          session_.ledger.cutOff(id, pass);
-      return;
-    }
     const Judge judge = session_.judge();
     std::vector<Stage::Field> fields;
     for (const Alternatives &offer : offers) {
       if (const auto reason = judge.whyUnverifiable(offer.front().kernels)) {
         session_.ledger.lost(offer.front(), "unverified: " + *reason, Verdict::Unverified);
+        continue;
+      }
+      if (session_.budget.isSpent()) {
+        for (const KernelId &id : offer.front().kernels)
+          session_.ledger.cutOff(id, pass);
         continue;
       }
       fields.emplace_back();

@@ -37,13 +37,7 @@ void Judge::prepare(const std::vector<Picks> &tests, Effort effort) const {
   for (const Picks &picks : tests)
     if (const auto version = composer_.compose(picks))
       versions.push_back(*version);
-  const bool parses = effort != Effort::CompileOnly;
-  inParallel(parses ? versions.size() + 1 : 1, [&](std::size_t index) {
-    if (index == 0)
-      meter_.precompile(versions, depthOf(effort));
-    else
-      Workspace(workspace_).accept(versions[index - 1]);
-  });
+  meter_.precompile(versions, depthOf(effort));
 }
 
 bool Judge::holds(const Executable &executable, const Picks &picks) const {
@@ -91,18 +85,26 @@ Trial Judge::test(const Picks &picks, Effort effort) const {
   const std::optional<Overlay> version = composer_.compose(picks);
   if (!version)
     return testApart(picks, effort, {"its edits do not fit the source"});
-  prepare({picks}, effort);
-  if (const auto error = meter_.compileError(*version, depthOf(effort)))
+  // An edit may give a kernel another block. Screening does without the parse that tells.
+  Workspace edited = workspace_;
+  std::future<std::optional<std::string>> parseError = std::async(std::launch::async, [&] {
+    return effort == Effort::CompileOnly ? std::nullopt : edited.accept(*version);
+  });
+  const Meter::Depth depth = depthOf(effort);
+  if (const auto error = meter_.compileError(*version, depth))
     return testApart(picks, effort,
                      {"the rewritten source does not compile: " + firstError(*error)});
+  if (const auto error = parseError.get())
+    return testApart(picks, effort, {"the rewritten source cannot be analysed: " + *error});
   Trial trial{.version = *version};
   for (const Variant *pick : picks) {
     Finding &finding = trial.findings.emplace_back();
-    finding.footprint =
-        meter_.footprint(workspace_.kernel(pick->kernels.front()), *version, depthOf(effort));
+    finding.footprint = meter_.footprint(workspace_.kernel(pick->kernels.front()), *version, depth);
     for (const KernelId &id : pick->kernels)
-      if (const auto reason = meter_.regression(workspace_.kernel(id), *version, depthOf(effort)))
-        finding.rejection = reason;
+      if (const auto stack = meter_.moreStack(workspace_.kernel(id), *version, depth))
+        finding.rejection = stack;
+      else if (const auto risk = meter_.launchRisk(edited.kernel(id), *version, depth))
+        finding.rejection = risk;
   }
   // The rest of a set that cannot be confirmed will be tested again.
   if (!runs || (effort == Effort::Confirm ? llvm::any_of(trial.findings, isRejected)

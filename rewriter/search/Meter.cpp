@@ -150,16 +150,9 @@ std::optional<std::string> Meter::moreStack(const KernelInfo &kernel, const Over
       });
 }
 
-std::optional<std::string> Meter::regression(const KernelInfo &kernel, const Overlay &version,
+std::optional<std::string> Meter::launchRisk(const KernelInfo &edited, const Overlay &version,
                                              Depth depth) const {
-  if (auto reason = moreStack(kernel, version, depth))
-    return reason;
-  // The edit may launch the kernel with another block. Screening does without the parse that tells.
-  Workspace workspace = workspace_;
-  if (depth != Depth::DeviceOnly)
-    if (const auto error = workspace.accept(version))
-      return "the rewritten source cannot be analysed: " + *error;
-  const KernelInfo &edited = workspace.kernel(kernel.id);
+  const KernelInfo &kernel = workspace_.kernel(edited.id);
   if (edited.instances.size() != kernel.instances.size())
     return "the edit changes the kernel's instantiations";
   return firstFault(kernel, version, depth,

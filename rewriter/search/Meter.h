@@ -42,13 +42,12 @@ public:
   /// Nothing if ptxas did not report the kernel.
   std::optional<Footprint> footprint(const KernelInfo &kernel, const Overlay &version,
                                      Depth depth = Depth::Whole) const;
-  /// Why `version` is unsafe for the kernel compared with the accepted source: it needs more
-  /// stack, or a launch that worked could fail.
-  std::optional<std::string> regression(const KernelInfo &kernel, const Overlay &version,
-                                        Depth depth) const;
-  /// The first half of that, which needs no parse.
+  /// Why `version` is unsafe for the kernel, if it needs more stack than the accepted source.
   std::optional<std::string> moreStack(const KernelInfo &kernel, const Overlay &version,
                                        Depth depth) const;
+  /// Why a launch that worked could fail in `version`, which describes the kernel as `edited`.
+  std::optional<std::string> launchRisk(const KernelInfo &edited, const Overlay &version,
+                                        Depth depth) const;
 
   /// The signature by which resources and traces know an instance.
   const std::string &signature(const InstanceInfo &instance) const;

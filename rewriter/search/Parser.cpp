@@ -5,8 +5,9 @@
 namespace cuopt {
 namespace {
 
-// An AST with the CUDA headers takes a hundred megabytes or more.
-constexpr std::size_t kMostKept = 12;
+// An AST with the CUDA headers takes a hundred megabytes or more, so few are kept beyond one for
+// each source.
+constexpr std::size_t kSpare = 12;
 
 } // namespace
 
@@ -21,7 +22,7 @@ std::shared_ptr<const Parsed> Parser::parse(std::size_t command, const Overlay &
     newestFirst_.emplace_front(
         key, std::async(std::launch::deferred, [=, this] { return parseNow(command, changes); }));
   const auto parsed = newestFirst_.front().second;
-  if (newestFirst_.size() > kMostKept)
+  if (newestFirst_.size() > kSpare + project_.related.size())
     newestFirst_.pop_back();
   lock.unlock();
   return parsed.get();

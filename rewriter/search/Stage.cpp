@@ -4,6 +4,7 @@
 #include "rewriter/support/Text.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
 namespace cuopt {
@@ -19,6 +20,14 @@ bool isRejected(const Stage::Contender &contender) {
 }
 
 bool aimsAtTraffic(const Variant &variant) { return variant.lastPass().aim == Aim::Traffic; }
+
+std::string passesIn(const Picks &picks) {
+  std::map<const Pass *, llvm::StringRef> names;
+  for (const Variant *pick : picks)
+    for (const Step &step : pick->steps)
+      names[step.pass] = step.pass->name;
+  return llvm::join(llvm::make_second_range(names), ", ");
+}
 
 } // namespace
 
@@ -131,9 +140,7 @@ Stage::Outcome Stage::confirm(std::vector<Field> fields) const {
     }
     if (picks.empty())
       return outcome;
-    progress(llvm::formatv("Confirming {0}, up to {1}", counted(picks.size(), "change"),
-                           picks[0]->lastPass().name)
-                 .str());
+    progress("Confirming " + counted(picks.size(), "change") + " by " + passesIn(picks));
     Trial trial = judge_.test(picks, Judge::Effort::Confirm);
     for (const auto &[contender, finding] : llvm::zip(front, trial.findings))
       assess(*contender, finding);
