@@ -18,7 +18,7 @@ using llvm::StringRef;
 template <typename T> T readAt(StringRef bytes, std::size_t offset) {
   T value{};
   if (const StringRef part = bytes.substr(offset, sizeof value); part.size() == sizeof value)
-    std::memcpy(&value, part.data(), sizeof value);
+    std::memcpy(&value, part.bytes_begin(), sizeof value);
   return value;
 }
 

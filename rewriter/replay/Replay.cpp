@@ -54,6 +54,7 @@ Judgement Replayed::compare(const trace::Run &run, const std::vector<BufferInfo>
   Judgement worst;
   for (const trace::BufferUse &buffer : result_.buffers) {
     std::vector<Observation> own;
+    own.reserve(result_.own.size());
     for (const trace::Run &each : result_.own)
       own.push_back(observe(each, buffer));
     const Observation after = observe(run, buffer);

@@ -173,6 +173,7 @@ std::vector<Composer::Batch> Composer::pack(const Picks &variants) const {
       open.pop_back();
   }
   std::vector<Batch> batches;
+  batches.reserve(open.size());
   for (Open &each : open)
     batches.push_back(std::move(each.batch));
   return batches;

@@ -44,6 +44,7 @@ void ReplayLab::build(const Picks &variants) {
     controls.merge(commandsOf(*variant));
   }
   std::vector<std::pair<std::size_t, const Composer::Batch *>> jobs;
+  jobs.reserve(controls.size() + batches.size());
   for (const std::size_t command : controls)
     jobs.emplace_back(command, nullptr);
   for (const Composer::Batch &batch : batches) {

@@ -73,10 +73,11 @@ private:
     // A single group needs no order, so its first round can be built while the original runs.
     if (kernels.size() > Beam::kGroupSize) {
       std::map<KernelId, double> shares;
-      for (const KernelId &id : kernels)
-        if ((shares[id] =
-                 session_.meter.shareOf(session_.workspace.kernel(id), baseline.accepted())) == 0)
+      for (const KernelId &id : kernels) {
+        shares[id] = session_.meter.shareOf(session_.workspace.kernel(id), baseline.accepted());
+        if (shares[id] == 0)
           handOver(id, "no launch of it can be sampled");
+      }
       std::erase_if(kernels, [&](const KernelId &id) { return unserved_.contains(id); });
       std::ranges::stable_sort(kernels, std::greater(),
                                [&](const KernelId &id) { return shares.at(id); });

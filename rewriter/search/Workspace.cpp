@@ -53,6 +53,7 @@ Workspace::Workspace(const Project &project, int arch,
 // Every workspace has its units in the same order, so two cannot wait for each other.
 std::vector<std::unique_lock<std::mutex>> Workspace::lockUnits() const {
   std::vector<std::unique_lock<std::mutex>> locks;
+  locks.reserve(units_.size());
   for (const auto &unit : units_)
     locks.emplace_back(unit->inUse);
   return locks;
@@ -61,6 +62,7 @@ std::vector<std::unique_lock<std::mutex>> Workspace::lockUnits() const {
 void Workspace::analyseUnits() {
   const auto locks = lockUnits();
   std::vector<std::shared_ptr<const Unit>> units;
+  units.reserve(units_.size());
   for (const auto &parsed : units_)
     units.push_back(parsed->result.unit);
   program_ = analyse(std::move(units), surroundings_);
