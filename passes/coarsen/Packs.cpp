@@ -160,7 +160,7 @@ private:
   }
 
   std::string writtenOut(const VarDecl *variable, const Expr *definition) {
-    const std::string value = "(" + forFirst(definition) + ")";
+    std::string value = "(" + forFirst(definition) + ")";
     const QualType type = variable->getType();
     if (type->isPointerType() ||
         body_.context().hasSameUnqualifiedType(type, bare(definition)->getType()))
