@@ -40,9 +40,9 @@ start_bench() {
 rewrite() {
   local kept=$output/$1
   rm -f "$kept".{json,patch}
-  [[ " ${tool_options[*]}" == *' --verify='* ]] || set -- "$1" --verify=gpu "${@:2}"
-  "$tool" --fix --report="$kept.json" --diff="$kept.patch" "${tool_options[@]}" "${@:2}" \
-    </dev/null >"$kept.txt" 2>"$kept.log"
+  # An empty cache keeps the wall time that of a first run.
+  "$tool" --fix --verify=gpu --cache="$work/.cache" --report="$kept.json" --diff="$kept.patch" \
+    "${tool_options[@]}" "${@:2}" </dev/null >"$kept.txt" 2>"$kept.log"
 }
 
 # Calls a function with each of the names, for up to $parallel of them at a time.
