@@ -228,6 +228,19 @@ void requireIndependent(const KernelFacts &facts) {
 
 } // namespace
 
+std::vector<const Expr *> visibleCoordinates(const Body &body) {
+  std::vector<const Expr *> coordinates;
+  std::set<const FunctionDecl *> seen;
+  walk(body.root(), [&](const Stmt *part) {
+    const bool visible = coordinateOf(part) && body.isWithin(part, body.root());
+    if (visible)
+      coordinates.push_back(cast<Expr>(part));
+    body.unit().require(visible || (!namesCoordinates(part) && !callsWithCoordinates(part, seen)),
+                        part, "a coordinate is passed on whole, or read in a called function");
+  });
+  return coordinates;
+}
+
 FlatThreads flatThreads(const KernelFacts &facts) {
   facts.body.requirePlainCode();
   requireIndependent(facts);

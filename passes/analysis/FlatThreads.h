@@ -30,6 +30,10 @@ struct FlatThreads {
 /// their coordinates in no other way. An axis that is neither used nor single repeats the work.
 FlatThreads flatThreads(const KernelFacts &facts);
 
+/// Every mention of a coordinate in the kernel. Declines if one is read where the kernel's text
+/// does not show it, as in a function that it calls.
+std::vector<const Expr *> visibleCoordinates(const Body &body);
+
 /// Whether every launch has at least `bound` threads along the axis, as `(n + 255) / 256` blocks
 /// of 256 have for `n`. Then a guard `index < bound` alone says which threads do anything.
 /// `bound` is an expression of the kernel.

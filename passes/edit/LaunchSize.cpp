@@ -95,6 +95,10 @@ std::uint64_t LaunchSize::valueFor(const LaunchShape &original) const {
     return llvm::divideCeil(operand(0), number);
   case AtMost:
     return std::min(operand(0), number);
+  case IfEqual:
+    return operand(operand(0) == number ? 1 : 2);
+  case IfAtLeast:
+    return operand(operand(0) >= number ? 1 : 2);
   }
   llvm_unreachable("every kind is handled");
 }
@@ -110,6 +114,18 @@ LaunchSize::Term LaunchSize::termAt(const Launch &launch) const {
   if (kind_ == Shared)
     return Term::of(argument(2));
   Term first = operands_[0].termAt(launch);
+  if (kind_ == IfEqual || kind_ == IfAtLeast) {
+    if (first.text.empty()) {
+      const bool holds = kind_ == IfEqual ? first.factor == number_ : first.factor >= number_;
+      return operands_[holds ? 1 : 2].termAt(launch);
+    }
+    const auto arm = [&](std::size_t index) {
+      return operands_[index].termAt(launch).merged().operand(Term::Multiplicative);
+    };
+    return {llvm::formatv("{0} {1} {2} ? {3} : {4}", first.merged().operand(Term::Multiplicative),
+                          kind_ == IfEqual ? "==" : ">=", number_, arm(1), arm(2)),
+            1, Term::Loose, true};
+  }
   if (kind_ == AtMost) {
     if (first.text.empty())
       return {{}, std::min(first.factor, number_)};

@@ -21,6 +21,13 @@ public:
   LaunchSize operator*(const LaunchSize &other) const { return {Product, 0, {*this, other}}; }
   LaunchSize ceilDiv(std::int64_t divisor) const { return {CeilDiv, divisor, {*this}}; }
   LaunchSize atMost(std::int64_t limit) const { return {AtMost, limit, {*this}}; }
+  /// One of two sizes, by a test of this one.
+  LaunchSize ifEqualTo(std::int64_t value, const LaunchSize &then, const LaunchSize &other) const {
+    return {IfEqual, value, {*this, then, other}};
+  }
+  LaunchSize ifAtLeast(std::int64_t value, const LaunchSize &then, const LaunchSize &other) const {
+    return {IfAtLeast, value, {*this, then, other}};
+  }
 
   std::optional<std::int64_t> constant() const;
   std::uint64_t valueFor(const LaunchShape &original) const;
@@ -28,7 +35,18 @@ public:
   std::string textAt(const Launch &launch) const;
 
 private:
-  enum Kind { Number, Grid, Block, Shared, Product, WideProduct, CeilDiv, AtMost };
+  enum Kind {
+    Number,
+    Grid,
+    Block,
+    Shared,
+    Product,
+    WideProduct,
+    CeilDiv,
+    AtMost,
+    IfEqual,
+    IfAtLeast
+  };
   struct Term;
 
   LaunchSize(Kind kind, std::int64_t number, std::vector<LaunchSize> operands)
@@ -36,7 +54,7 @@ private:
   Term termAt(const Launch &launch) const;
 
   Kind kind_ = Number;
-  /// The constant, the axis, the divisor or the limit.
+  /// The constant, the axis, the divisor, the limit or the value that is tested for.
   std::int64_t number_ = 0;
   std::vector<LaunchSize> operands_;
 };

@@ -110,6 +110,13 @@ std::optional<BlockRows> blockRowsFor(const KernelFacts &facts, const FlatThread
                    "(blockIdx.z * gridDim.y + blockIdx.y)"};
 }
 
+NewLaunch::Extent gridWith(const KernelFacts &facts, const LaunchSize &x) {
+  const auto kept = [&](unsigned axis) {
+    return mostAlong(facts, 0, axis) == 1 ? LaunchSize(1) : LaunchSize::grid(axis);
+  };
+  return {x, kept(1), kept(2)};
+}
+
 FloatOrder orderAfterRegrouping(const KernelFacts &facts) {
   const bool unordered = llvm::any_of(facts.effects.accesses, [](const Access &access) {
     return access.atomic && !access.expr->getType()->isIntegerType();

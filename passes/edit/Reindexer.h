@@ -14,6 +14,8 @@ IndexForm globalIndexForm(unsigned gridAxis, unsigned blockAxis);
 
 /// An upper bound on a launch's grid (argument 0) or block (1), in every configuration.
 std::int64_t mostAlong(const KernelFacts &facts, unsigned argument, unsigned axis);
+/// The original grid with another x. An axis that is always 1 is left out of the launch's text.
+NewLaunch::Extent gridWith(const KernelFacts &facts, const LaunchSize &x);
 /// Whether a grid's x can count enough blocks of `width` for the original threads along `axis`.
 bool fitsAlongX(const KernelFacts &facts, const FlatAxis &flat, unsigned axis, std::int64_t width);
 

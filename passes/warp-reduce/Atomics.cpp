@@ -6,25 +6,7 @@
 
 namespace cuopt {
 
-struct AtomicOperation {
-  enum Identity { Zero, AllOnes, Highest, Lowest };
-
-  StringRef name;
-  /// Folds ${other} into ${value}, so that one update with the result does the work of two.
-  std::string_view fold;
-  Identity identity;
-};
-
 namespace {
-
-constexpr std::array kOperations{
-    AtomicOperation{"atomicAdd", "${value} += ${other};", AtomicOperation::Zero},
-    AtomicOperation{"atomicOr", "${value} |= ${other};", AtomicOperation::Zero},
-    AtomicOperation{"atomicXor", "${value} ^= ${other};", AtomicOperation::Zero},
-    AtomicOperation{"atomicAnd", "${value} &= ${other};", AtomicOperation::AllOnes},
-    AtomicOperation{"atomicMin", "${value} = ::min(${value}, ${other});", AtomicOperation::Highest},
-    AtomicOperation{"atomicMax", "${value} = ::max(${value}, ${other});", AtomicOperation::Lowest},
-};
 
 // Each lane decides by __activemask(), so this is right in any control flow.
 constexpr std::string_view kByWarp = R"(
@@ -68,40 +50,13 @@ __device__ void ${name}($T *$address, $T $value, $T $identity) {
 }
 )";
 
-QualType typeOf(const ContendedAtomic &atomic) { return atomic.call->getType(); }
-
-std::string helperBase(StringRef scope, const AtomicOperation &operation) {
-  return (scope + "A" + operation.name.drop_front()).str();
-}
-
 std::string defineByWarp(Editor &editor, const AtomicOperation &operation) {
   // The fold goes in before the names are chosen, since it uses two of them.
   const std::string fold =
       fillTemplate(operation.fold, {{"value", "$value"}, {"other", "$other"}}, {}, {});
   const auto [before, after] = StringRef(kByWarp).split("@fold");
-  return editor.defineHelper(helperBase("warp", operation), (before + fold + after).str(),
+  return editor.defineHelper(operation.helperName("warp"), (before + fold + after).str(),
                              {{"atomic", operation.name.str()}});
-}
-
-std::string identityOf(const ContendedAtomic &atomic, const ASTContext &context) {
-  const QualType type = typeOf(atomic);
-  const bool wide = context.getTypeSize(type) == 64;
-  const bool isSigned = type->isSignedIntegerType();
-  switch (atomic.operation->identity) {
-  case AtomicOperation::Highest:
-    if (isSigned)
-      return wide ? "0x7fffffffffffffffLL" : "0x7fffffff";
-    [[fallthrough]];
-  case AtomicOperation::AllOnes:
-    return isSigned ? "-1" : wide ? "~0ULL" : "~0U";
-  case AtomicOperation::Lowest:
-    if (isSigned)
-      return wide ? "-0x7fffffffffffffffLL - 1" : "-0x7fffffff - 1";
-    [[fallthrough]];
-  case AtomicOperation::Zero:
-    break;
-  }
-  return "0";
 }
 
 /// Whether a condition with this value lets at most one lane of a warp through.
@@ -133,25 +88,6 @@ bool isMadeByOneLane(const KernelFacts &facts, const CallExpr *call) {
     const IfStmt *guard = guardOf(facts.body, exit);
     return guard && picksOneLane(facts, guard->getCond(), false);
   });
-}
-
-void requireDelayUnseen(const KernelFacts &facts, ArrayRef<ContendedAtomic> atomics,
-                        const ContendedAtomic &atomic) {
-  facts.unit.require(facts.effects.opaque.empty(), atomic.call,
-                     "the kernel has fences, warp functions or unknown calls that may depend on "
-                     "when the atomic happens");
-  for (const Access &other : facts.effects.accesses) {
-    const bool commutes = llvm::any_of(atomics, [&](const ContendedAtomic &each) {
-      return each.call == other.expr && each.operation == atomic.operation &&
-             facts.body.context().hasSameType(typeOf(each), typeOf(atomic));
-    });
-    const bool canSee = other.atomic || facts.body.mayFollow(other.expr, atomic.call);
-    const bool feedsIt = facts.body.isWithin(other.expr, atomic.call) &&
-                         !facts.body.mayFollow(atomic.call, other.expr);
-    facts.unit.require(
-        commutes || !canSee || feedsIt || !facts.mayAlias(other, atomic.access), other.expr,
-        "this access may touch the atomic's address; mark the pointers __restrict__ if it cannot");
-  }
 }
 
 /// The early returns that would keep a thread, or its partial result, from the end of the kernel.
@@ -188,76 +124,60 @@ void requireAddressAtEnd(const KernelFacts &facts, const Expr *address,
                      address, "the atomic's address changes during the kernel");
 }
 
-void describe(ArrayRef<ContendedAtomic> atomics, StringRef scope, Candidate &candidate) {
+void describe(ArrayRef<AtomicUpdate> atomics, StringRef scope, Candidate &candidate) {
   candidate.summary += ("one atomic update for each " + scope).str();
-  for (const ContendedAtomic &atomic : atomics)
+  for (const AtomicUpdate &atomic : atomics)
     candidate.floatOrder = std::max(candidate.floatOrder, atomic.floatOrder);
 }
 
 } // namespace
 
-std::optional<ContendedAtomic> matchAtomic(const KernelFacts &facts, const Access &access,
-                                           bool reorderFloats) {
-  const auto *call = dyn_cast<CallExpr>(access.expr);
-  const auto operation =
-      std::ranges::find(kOperations, call ? atomicName(call) : "", &AtomicOperation::name);
-  if (operation == kOperations.end() || access.address.isShared() ||
-      !facts.uniformity.isUniform(call->getArg(0)) || isMadeByOneLane(facts, call) ||
+std::optional<AtomicUpdate> matchAtomic(const KernelFacts &facts, const Access &access,
+                                        bool reorderFloats) {
+  auto atomic = asAtomicUpdate(access);
+  if (!atomic || !facts.uniformity.isUniform(atomic->call->getArg(0)) ||
+      isMadeByOneLane(facts, atomic->call) ||
       (facts.shapes &&
        llvm::any_of(*facts.shapes, [](const BlockShape &shape) { return maxThreads(shape) == 1; })))
     return std::nullopt;
-  ContendedAtomic atomic{call, operation, access};
-  const Unit &unit = facts.unit;
-  facts.body.requirePlainCode();
-  facts.body.requireOwnText({call});
-  unit.require(facts.body.isStatement(call), call, "the atomic's result is used");
-  unit.require(typeOf(atomic)->isArithmeticType(), call, "only arithmetic types can be shuffled");
-  unit.require(!facts.body.isInLambda(call), call, "the atomic is inside a lambda");
-  unit.require(operation->identity < AtomicOperation::Highest ||
-                   !(facts.program.mayBeMacro("min") || facts.program.mayBeMacro("max")),
-               call, "min or max is a macro here");
-  if (typeOf(atomic)->isFloatingType()) {
-    // Equal terms give the same sum in any order, but not in any grouping.
-    const bool reproducible = facts.uniformity.isUniform(call->getArg(1));
-    unit.require(!reproducible || reorderFloats, call,
-                 "all threads add the same value, so the sum is reproducible and would round "
-                 "differently; allow that with --fp=reorder");
-    atomic.floatOrder = reproducible ? FloatOrder::Reordered : FloatOrder::AlreadyUnordered;
-  }
+  atomic->floatOrder = requireCombinable(facts, *atomic, reorderFloats);
+  facts.unit.require(atomic->operation->identity < AtomicOperation::Highest ||
+                         !(facts.program.mayBeMacro("min") || facts.program.mayBeMacro("max")),
+                     atomic->call, "min or max is a macro here");
   return atomic;
 }
 
-void aggregateByWarp(ArrayRef<ContendedAtomic> atomics, Editor &editor, Candidate &candidate) {
-  for (const ContendedAtomic &atomic : atomics)
+void aggregateByWarp(ArrayRef<AtomicUpdate> atomics, Editor &editor, Candidate &candidate) {
+  for (const AtomicUpdate &atomic : atomics)
     editor.replace(editor.spanOf(atomic.call->getCallee()->getSourceRange()),
                    defineByWarp(editor, *atomic.operation));
   describe(atomics, "warp", candidate);
   candidate.preconditions.emplace_back("guarded: all lanes of the warp arrive with one address");
 }
 
-void aggregateByBlock(const KernelFacts &facts, ArrayRef<ContendedAtomic> atomics, Editor &editor,
+void aggregateByBlock(const KernelFacts &facts, ArrayRef<AtomicUpdate> atomics, Editor &editor,
                       Candidate &candidate) {
   const std::vector<const IfStmt *> guards = guardsToRemove(facts, atomics.front().call);
   const std::vector<const Stmt *> statements = statementsOf(facts.body.root());
   std::vector<std::string> declarations{
       "// Updates gather per thread, then per block, so that they do not queue at one address."};
   std::vector<std::string> updates;
-  for (const ContendedAtomic &atomic : atomics) {
+  for (const AtomicUpdate &atomic : atomics) {
     requireDelayUnseen(facts, atomics, atomic);
     requireAddressAtEnd(facts, atomic.call->getArg(0), guards);
     const AtomicOperation &operation = *atomic.operation;
     const Expr *operand = atomic.call->getArg(1);
     const std::string byWarp = defineByWarp(editor, operation);
     Holes holes{
-        {"type", spellElementType(facts.unit, atomic.access.address.root, typeOf(atomic))},
+        {"type", spellElementType(facts.unit, atomic.access.address.root, atomic.type())},
         {"value", editor.uniqueName("partial")},
         {"other", editor.text(operand)},
         {"identity", identityOf(atomic, facts.body.context())},
         {"address", editor.text(atomic.call->getArg(0))},
-        {"byBlock", editor.defineHelper(helperBase("block", operation), kByBlock,
+        {"byBlock", editor.defineHelper(operation.helperName("block"), kByBlock,
                                         {{"atomic", operation.name.str()}, {"byWarp", byWarp}})}};
     const Expr *written = operand->IgnoreImpCasts();
-    if (!facts.body.context().hasSameUnqualifiedType(written->getType(), typeOf(atomic)) &&
+    if (!facts.body.context().hasSameUnqualifiedType(written->getType(), atomic.type()) &&
         !(isa<IntegerLiteral>(written) && operation.identity == AtomicOperation::Zero))
       holes["other"] = editor.fill("static_cast<${type}>(${other})", holes);
     declarations.push_back(editor.fill("${type} ${value} = ${identity};", holes));

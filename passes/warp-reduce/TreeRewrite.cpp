@@ -246,7 +246,7 @@ private:
     const bool halving = tree_.order == ReductionTree::Order::Halving;
     const std::string base = halving || !oneWarp ? thread_ : editor_.name("run");
     const std::string own = oneWarp ? base + " + " + editor_.name("first") : base;
-    holes["stepInMemory"] = step([&](const ReductionTree::Slot &slot) {
+    holes["stepInMemory"] = stepOn(tree_, editor_, [&](const ReductionTree::Slot &slot) {
       return slot.array->getNameAsString() + "[" + own + (slot.isPartner ? " + " + stride : "") +
              "]";
     });
@@ -299,29 +299,11 @@ private:
                          {"takes", editor_.fill(halving ? "${thread} < $offset"
                                                         : "(${thread} & (2 * $offset - 1)) == 0",
                                                 {{"thread", thread_}})},
-                         {"step", step([&](const ReductionTree::Slot &slot) {
-                            return registerFor(slot.array, slot.isPartner);
-                          })},
+                         {"step", stepOn(tree_, editor_,
+                                         [&](const ReductionTree::Slot &slot) {
+                                           return registerFor(slot.array, slot.isPartner);
+                                         })},
                          {"stores", llvm::join(stores, "\n")}});
-  }
-
-  /// The user's own step, with other operands.
-  std::string step(llvm::function_ref<std::string(const ReductionTree::Slot &)> operand) {
-    const auto replaceSlots = [&](const Stmt *node) -> std::optional<std::string> {
-      const auto slot = std::ranges::find(tree_.slots, node, &ReductionTree::Slot::expr);
-      return slot == tree_.slots.end() ? std::nullopt : std::optional(operand(*slot));
-    };
-    std::vector<std::string> statements;
-    statements.reserve(tree_.step.size());
-    for (const Stmt *stmt : tree_.step)
-      statements.push_back(editor_.substitute(editor_.spanOfStatement(stmt), stmt, replaceSlots));
-    std::vector<std::string> conditions;
-    conditions.reserve(tree_.conditions.size());
-    for (const Expr *condition : tree_.conditions)
-      conditions.push_back(editor_.substitute(condition, replaceSlots));
-    const Holes holes{{"condition", llvm::join(conditions, " && ")},
-                      {"statements", llvm::join(statements, "\n")}};
-    return conditions.empty() ? holes.at("statements") : editor_.fill(kConditional, holes);
   }
 
   const KernelFacts &facts_;
@@ -332,6 +314,25 @@ private:
 };
 
 } // namespace
+
+std::string stepOn(const ReductionTree &tree, Editor &editor,
+                   llvm::function_ref<std::string(const ReductionTree::Slot &)> operand) {
+  const auto replaceSlots = [&](const Stmt *node) -> std::optional<std::string> {
+    const auto slot = std::ranges::find(tree.slots, node, &ReductionTree::Slot::expr);
+    return slot == tree.slots.end() ? std::nullopt : std::optional(operand(*slot));
+  };
+  std::vector<std::string> statements;
+  statements.reserve(tree.step.size());
+  for (const Stmt *stmt : tree.step)
+    statements.push_back(editor.substitute(editor.spanOfStatement(stmt), stmt, replaceSlots));
+  std::vector<std::string> conditions;
+  conditions.reserve(tree.conditions.size());
+  for (const Expr *condition : tree.conditions)
+    conditions.push_back(editor.substitute(condition, replaceSlots));
+  const Holes holes{{"condition", llvm::join(conditions, " && ")},
+                    {"statements", llvm::join(statements, "\n")}};
+  return conditions.empty() ? holes.at("statements") : editor.fill(kConditional, holes);
+}
 
 void rewriteTree(const KernelFacts &facts, const ReductionTree &tree, TreeForm form, Editor &editor,
                  Candidate &candidate) {

@@ -12,6 +12,10 @@ enum class TreeForm {
   AllWarps,
 };
 
+/// The user's own step, with other operands.
+std::string stepOn(const ReductionTree &tree, Editor &editor,
+                   llvm::function_ref<std::string(const ReductionTree::Slot &)> operand);
+
 /// Replaces the tree with one that combines the same pairs in the same order, and leaves every
 /// slot as the original did. Falls back to AllWarps where OneWarp is not possible.
 void rewriteTree(const KernelFacts &facts, const ReductionTree &tree, TreeForm form, Editor &editor,

@@ -2,21 +2,28 @@
 
 #include "passes/KernelPass.h"
 #include "passes/warp-reduce/Atomics.h"
+#include "passes/warp-reduce/SerialSum.h"
 #include "passes/warp-reduce/TreeRewrite.h"
+#include "passes/warp-reduce/WarpPerBlock.h"
 
 namespace cuopt {
 namespace {
 
 constexpr std::int64_t kSharedForTotals = 64;
 
-/// A tree that is the other branch of code with shuffles is a fallback, and is meant to stay.
+bool isBranchWithShuffles(const Stmt *stmt) {
+  return isa<IfStmt>(stmt) && llvm::any_of(findAll<CallExpr>(stmt), [](const CallExpr *call) {
+           return libraryName(call).starts_with("__shfl");
+         });
+}
+
+/// A tree that runs only where code with shuffles does not is a fallback, and is meant to stay.
 bool isFallback(const Body &body, const ForStmt *loop) {
-  return llvm::any_of(body.ancestors(loop), [&](const Stmt *outer) {
-    const auto *branch = dyn_cast<IfStmt>(outer);
-    return branch && llvm::any_of(findAll<CallExpr>(branch), [](const CallExpr *call) {
-             return libraryName(call).starts_with("__shfl");
-           });
-  });
+  return llvm::any_of(body.ancestors(loop), isBranchWithShuffles) ||
+         llvm::any_of(statementsOf(body.root()), [&](const Stmt *stmt) {
+           return isBranchWithShuffles(stmt) && !findAll<ReturnStmt>(stmt).empty() &&
+                  body.precedes(stmt, loop);
+         });
 }
 
 void propose(const KernelFacts &facts, const PassOptions &options, const Kernel &kernel,
@@ -38,14 +45,23 @@ void propose(const KernelFacts &facts, const PassOptions &options, const Kernel 
       facts.unit.require(!resemblesTree(facts, loop), loop,
                          "only trees in a for loop are rewritten");
     });
-  std::vector<ContendedAtomic> atomics;
+  std::vector<AtomicUpdate> atomics;
   for (const Access &access : facts.effects.accesses)
     attempt(proposal, [&] {
       if (const auto atomic = matchAtomic(facts, access, options.reorderFloats))
         atomics.push_back(*atomic);
     });
+  for (const ForStmt *loop : findAll<ForStmt>(facts.body.root()))
+    attempt(proposal, [&] {
+      if (const auto candidate = shareSerialSum(facts, options, kernel, loop))
+        proposal.candidates.push_back(*candidate);
+    });
   if (trees.empty() && atomics.empty())
     return;
+  if (trees.size() == 1 && atomics.empty())
+    attempt(proposal, [&] {
+      llvm::append_range(proposal.candidates, warpPerBlock(facts, kernel, trees.front()));
+    });
 
   const auto offer = [&](TreeForm form, bool byBlock) {
     Editor editor(facts.program, facts.unit, facts.instance.function);

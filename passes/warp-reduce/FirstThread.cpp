@@ -1,0 +1,60 @@
+#include "passes/warp-reduce/FirstThread.h"
+
+#include "passes/analysis/Evaluator.h"
+#include "passes/edit/EarlyReturns.h"
+#include "passes/edit/Reindexer.h"
+
+namespace cuopt {
+namespace {
+
+/// As `blockIdx.x * blockDim.x + threadIdx.x == 0` does.
+bool picksFirstThreadOfGrid(const Body &body, const Expr *condition, bool value) {
+  const auto *test = dyn_cast<BinaryOperator>(bare(condition));
+  if (!test || !body.isArithmetic(test) || isConfigurable(body.unit(), test) ||
+      !(value ? test->getOpcode() == BO_EQ : llvm::is_contained({BO_NE, BO_GT}, test->getOpcode())))
+    return false;
+  const IndexForm index = IndexForm(Atom(Coordinate{Coordinate::Block, 0})) *
+                              IndexForm(Atom(Coordinate{Coordinate::BlockSize, 0})) +
+                          IndexForm(Atom(kThreadX));
+  return formOf(body, test->getLHS()) == index && constantOf(test->getRHS(), body.context()) == 0;
+}
+
+} // namespace
+
+bool picksFirstThread(const Body &body, const Expr *condition, bool value) {
+  constexpr int kLargestBlock = 1024;
+  const auto isRight = [&](int thread) {
+    const bool passes = (Evaluator(body, thread, kLargestBlock).evaluate(condition) != 0) == value;
+    return passes == (thread == 0);
+  };
+  return body.isArithmetic(condition) && !isConfigurable(body.unit(), condition) &&
+         leavesOf(body, condition) == std::set<Atom>{kThreadX} &&
+         ifProved([&] { return llvm::all_of(llvm::seq(kLargestBlock), isRight); }).value_or(false);
+}
+
+std::optional<FirstThreadRegion> regionAround(const KernelFacts &facts, const ForStmt *loop) {
+  const Body &body = facts.body;
+  const auto picks = [&](FirstThreadRegion &region, const Expr *test, bool value) {
+    region.threadTest = test;
+    region.ofGrid = picksFirstThreadOfGrid(body, test, value);
+    return region.ofGrid || picksFirstThread(body, test, value);
+  };
+  for (const Stmt *outer : body.ancestors(loop))
+    if (const IfStmt *branch = asPlainIf(outer))
+      for (const Expr *test : conjunctsOf(branch->getCond()))
+        if (FirstThreadRegion region{statementsOf(branch->getThen()), branch};
+            picks(region, test, true))
+          return region;
+  const std::vector<const Stmt *> statements = statementsOf(body.root());
+  for (const ReturnStmt *exit : findAll<ReturnStmt>(body.root()))
+    if (const IfStmt *guard = guardOf(body, exit); guard && body.precedes(guard, loop))
+      if (FirstThreadRegion region{
+              {llvm::find(statements, guard) + 1, statements.end()}, guard, true};
+          picks(region, guard->getCond(), false))
+        return region;
+  if (facts.shapes && mostAlong(facts, 1, 0) * mostAlong(facts, 1, 1) * mostAlong(facts, 1, 2) == 1)
+    return FirstThreadRegion{statements};
+  return std::nullopt;
+}
+
+} // namespace cuopt
