@@ -9,7 +9,7 @@ project(cuopt-examples LANGUAGES CXX CUDA)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-foreach(program atomic_sum brighten column_dot halving_sum interleaved_sum matmul matvec particles
-                polynomial prefix_columns running_sum saxpy symmetrize transpose)
+foreach(program atomic_sum brighten column_dot halving_sum histogram interleaved_sum matmul matvec
+                particles polynomial prefix_columns running_sum saxpy symmetrize transpose)
   add_executable(${program} src/${program}.cu)
 endforeach()

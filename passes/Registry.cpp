@@ -4,6 +4,7 @@
 #include "passes/coarsen/Coarsen.h"
 #include "passes/launch-bounds/LaunchBounds.h"
 #include "passes/pad-shared/PadShared.h"
+#include "passes/privatize-atomics/PrivatizeAtomics.h"
 #include "passes/read-only/ReadOnly.h"
 #include "passes/remap-threads/RemapThreads.h"
 #include "passes/stage-strided/StageStrided.h"
@@ -23,8 +24,10 @@ std::span<const Pass> allPasses() {
            proposeRemapThreads},
       Pass{"stage-strided", "no row walk or transposed access found", Aim::Traffic,
            proposeStageStrided},
-      Pass{"warp-reduce", "no shared-memory tree or atomic to one address found", Aim::Traffic,
-           proposeWarpReduce},
+      Pass{"warp-reduce", "no shared-memory tree, one-thread sum or atomic to one address found",
+           Aim::Traffic, proposeWarpReduce},
+      Pass{"privatize-atomics", "no histogram in global memory found", Aim::Traffic,
+           proposePrivatizeAtomics},
       Pass{"coarsen", "no element-wise work found", Aim::Traffic, proposeCoarsen},
       Pass{"pad-shared", "no bank conflict found that padding removes", Aim::Traffic,
            proposePadShared},
