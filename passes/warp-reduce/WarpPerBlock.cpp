@@ -27,6 +27,7 @@ if ($block >= $blocks) {
   return;
 }
 ${common}
+${comments}
 ${arrays}
 #pragma unroll
 for (int $part = 0; $part < $parts; ++$part) {
@@ -34,7 +35,7 @@ for (int $part = 0; $part < $parts; ++$part) {
   ${perThread}
 }
 ${rounding}
-${treeComment}
+${treeComments}
 ${tree}
 ${syncWarp}
 ${recomputed}
@@ -185,7 +186,9 @@ private:
                         : ""},
          {"perThread", perThread},
          {"rounding", rounding()},
-         {"treeComment", commentsAbove(facts_.body.withPragma(tree_.loop))},
+         {"comments", commentsAround([&](const Stmt *stmt) { return isDissolved(stmt); })},
+         {"treeComments",
+          commentsAround([&](const Stmt *stmt) { return contains(stmt, tree_.loop); })},
          {"tree", levels()},
          {"syncWarp", work_.writes ? "__syncwarp();" : ""},
          {"recomputed", recomputed(first)},
@@ -280,7 +283,7 @@ private:
                               [&](const Stmt *node) { return replacementFor(node, role); });
   }
 
-  /// The fallback keeps the user's comments where there is one.
+  /// The comments above a statement. Where there is a fallback, that keeps them.
   std::string commentsAbove(const Stmt *stmt) const {
     const std::vector<const Stmt *> statements = statementsOf(facts_.body.root());
     const auto position = llvm::find(statements, stmt);
@@ -291,6 +294,32 @@ private:
     return former_.guarded
                ? ""
                : editor_.commentsWithin({begin, facts_.unit.offsetOf(stmt->getBeginLoc())});
+  }
+
+  /// Those above and after statements that are written anew.
+  std::string commentsAround(llvm::function_ref<bool(const Stmt *)> isWrittenAnew) const {
+    std::vector<std::string> comments;
+    for (const Stmt *stmt : statementsOf(facts_.body.root()))
+      if (!former_.guarded && isWrittenAnew(stmt)) {
+        const Span span = editor_.spanOfStatement(stmt);
+        comments.push_back(commentsAbove(stmt));
+        comments.push_back(
+            editor_.commentsWithin({span.end, editor_.withTrailingComment(span).end}));
+      }
+    std::erase(comments, "");
+    return llvm::join(comments, "\n");
+  }
+
+  /// A declaration that appears nowhere as it was written.
+  bool isDissolved(const Stmt *stmt) const {
+    const auto *declaration = dyn_cast<DeclStmt>(stmt);
+    return declaration && facts_.body.precedes(stmt, tree_.loop) &&
+           !isWhole(declaration, work_.common) && !isWhole(declaration, work_.perThread);
+  }
+
+  static bool isWhole(const DeclStmt *declaration, const std::vector<BlockWork::Piece> &pieces) {
+    return std::ranges::count(pieces, declaration, &BlockWork::Piece::stmt) ==
+           std::ranges::distance(declaration->decls());
   }
 
   /// What precedes the first name of a declaration, which must suit this variable too.
@@ -312,8 +341,7 @@ private:
     const Stmt *written = nullptr;
     for (const BlockWork::Piece &piece : pieces) {
       const VarDecl *variable = piece.variable;
-      if (variable && std::ranges::count(pieces, piece.stmt, &BlockWork::Piece::stmt) <
-                          std::ranges::distance(cast<DeclStmt>(piece.stmt)->decls())) {
+      if (variable && !isWhole(cast<DeclStmt>(piece.stmt), pieces)) {
         const Span span = editor_.spanOf({variable->getLocation(), variable->getEndLoc()});
         lines.push_back(specifiersOf(piece) + textOf(span, variable->getInit(), role) + ";");
       } else if (std::exchange(written, piece.stmt) != piece.stmt) {

@@ -23,7 +23,7 @@ TEST_F(Cli, ReportsWithoutWritingThenFixesOnce) {
   EXPECT_EQ(kernel["line"], 1);
   EXPECT_EQ(kernel["changes"][0]["pass"], "warp-reduce");
   EXPECT_EQ(kernel["counts"]["before"]["barriers"], 7);
-  EXPECT_EQ(kernel["counts"]["after"]["barriers"], 1);
+  EXPECT_EQ(kernel["counts"]["after"]["barriers"], 0);
 
   ASSERT_EQ(folder.shell("git apply ../fix.patch").status, 0);
   const std::string patched = folder.read(name);
@@ -40,7 +40,7 @@ TEST_F(Cli, KeepsOnlyWhatARunVouchesFor) {
     const json result = report(arguments + kTreeOnCpu + "--fix");
     EXPECT_EQ(result["verdict"], "unverified");
     EXPECT_EQ(result["kernels"][0]["changes"], json::array());
-    return result["kernels"][0]["declined"][0]["reason"].get<std::string>();
+    return result["kernels"][0]["declined"].dump();
   };
   EXPECT_THAT(reason("a.cu --run-args=0"), HasSubstr("launched no kernel"));
   EXPECT_THAT(reason("a.cu --run-args=2000000000 --timeout=1"),

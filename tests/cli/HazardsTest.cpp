@@ -79,7 +79,7 @@ TEST_F(Hazards, TheMarkAndLineEndsSurvive) {
   EXPECT_TRUE(text.starts_with("\xef\xbb\xbf// Trap"));
   EXPECT_EQ(std::ranges::count(text, '\r'), std::ranges::count(text, '\n'));
   EXPECT_THAT(text, testing::AllOf(HasSubstr("/* ½ → ¼ → ⅛ */"), HasSubstr("// 归约结束\r\n"),
-                                   HasSubstr("\t\t\tint value")));
+                                   HasSubstr("\t\tint other")));
 }
 
 TEST_F(Hazards, InputsFromTheClockAndHiddenStateVerify) {

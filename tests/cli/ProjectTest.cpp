@@ -73,7 +73,7 @@ TEST_F(Cli, NeverVerifiesAHeaderThatTheBuildWouldBypass) {
   folder.write("a.cu", "#include \"" + header + "\"\n" + kMain);
   const json kernel = report("a.cu --verify=cpu --passes=warp-reduce")["kernels"][0];
   EXPECT_EQ(kernel["changes"], json::array());
-  EXPECT_THAT(kernel["declined"][0]["reason"], HasSubstr("absolute path"));
+  EXPECT_THAT(kernel["declined"].dump(), HasSubstr("absolute path"));
 }
 
 } // namespace

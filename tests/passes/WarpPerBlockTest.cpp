@@ -17,7 +17,7 @@ template <typename T> struct Dynamic {
   __device__ operator T *() { extern __shared__ char raw[]; return (T *)raw; }
 };
 __global__ void halving(const float *in, float *out, int n) {
-  __shared__ float s[N];
+  __shared__ float s[N]; // One for each thread.
   int t = threadIdx.x, i = blockIdx.x * N + t, row = blockIdx.y;
   // Zero past the end.
   s[t] = i < n ? in[row * n + i] : 0;
@@ -92,6 +92,7 @@ __global__ void alsoStores(const float *in, float *out) {
   for (const std::string &name : names)
     EXPECT_THAT(results[name], Becomes(kNewShape)) << name;
   EXPECT_THAT(results["halving"], Becomes("// Zero past the end."));
+  EXPECT_THAT(results["halving"], Becomes("// One for each thread.\n  float s[parts]"));
   EXPECT_THAT(results["halving"], Not(Becomes("__shfl_sync")));
   EXPECT_THAT(results["dot"], Becomes("s[part] = __shfl_sync(0xffffffff, s[part], lane);"));
   EXPECT_THAT(results["dot"], Becomes("if (blockDim.x == 64 && blocks * gridDim.y >= 4096)"));
