@@ -88,6 +88,8 @@ Candidate feed(const KernelFacts &facts, const Sweep &sweep, const SweepShape &s
 
 void proposeRowFeed(const KernelFacts &facts, const PassOptions &options,
                     llvm::function_ref<std::int64_t()> freeShared, Proposal &proposal) {
+  if (spansPlane(facts))
+    return;
   const std::optional<Sweep> sweep =
       findSweep(facts, kAlongX, [](Axes axes) { return axes == kAlongX; });
   if (!sweep || !std::ranges::count(sweep->operands, kAlongX, &Operand::axes))

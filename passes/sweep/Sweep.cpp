@@ -321,6 +321,18 @@ bool Sweep::relatesAxes() const {
       guards, [&](const Guard &guard) { return axesOf(guard.test) == (kAlongX | kAlongY); });
 }
 
+bool spansPlane(const KernelFacts &facts) {
+  bool found = false;
+  walk(facts.body.root(), [&](const Stmt *part) {
+    const auto *index = dyn_cast<Expr>(part);
+    found |= coordinateOf(part) == kThreadY ||
+             (isa<CallExpr>(part) && index->getType()->isIntegerType() &&
+              formOf(facts.body, index).atoms().contains(kThreadY));
+  });
+  const auto isTall = [](const BlockShape &shape) { return shape[1].max() > 1; };
+  return found && (!facts.shapes || llvm::any_of(*facts.shapes, isTall));
+}
+
 std::optional<Sweep> findSweep(const KernelFacts &facts, Axes axes,
                                llvm::function_ref<bool(Axes)> wanted) {
   const std::optional<UnitLoop> loop = findLoop(facts, axes, wanted);

@@ -45,6 +45,9 @@ struct Sweep {
   bool relatesAxes() const;
 };
 
+/// Whether the threads of a block differ along y as well as x.
+bool spansPlane(const KernelFacts &facts);
+
 /// Nothing if the kernel has no loop that resembles a sweep over these axes, as judged by whether
 /// `wanted` likes the axes of one of its loads. Declines if it has one that is not quite a sweep.
 std::optional<Sweep> findSweep(const KernelFacts &facts, Axes axes,

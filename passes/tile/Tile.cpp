@@ -224,20 +224,9 @@ bool hasSquareBlocks(const KernelFacts &facts) {
   });
 }
 
-bool usesY(const KernelFacts &facts) {
-  bool found = false;
-  walk(facts.body.root(), [&](const Stmt *part) {
-    const auto *index = dyn_cast<Expr>(part);
-    found |= coordinateOf(part) == kThreadY ||
-             (isa<CallExpr>(part) && index->getType()->isIntegerType() &&
-              formOf(facts.body, index).atoms().contains(kThreadY));
-  });
-  return found;
-}
-
 void propose(const KernelFacts &facts, const PassOptions &options, const Kernel &kernel,
              Proposal &proposal) {
-  const bool isPlane = usesY(facts);
+  const bool isPlane = spansPlane(facts);
   const auto isShared = [&](Axes axes) { return axes != (isPlane ? kAlongX | kAlongY : kAlongX); };
   const std::optional<Sweep> sweep =
       findSweep(facts, isPlane ? kAlongX | kAlongY : kAlongX, isShared);
