@@ -3,10 +3,10 @@
 namespace cuopt {
 namespace {
 
-void add(const Expr *test, bool holds, std::vector<Outcome> &outcomes) {
-  if (!test)
+void add(const Expr *written, bool holds, std::vector<Outcome> &outcomes) {
+  if (!written)
     return;
-  test = test->IgnoreParenImpCasts();
+  const Expr *test = written->IgnoreParenImpCasts();
   if (const auto *unary = dyn_cast<UnaryOperator>(test); unary && unary->getOpcode() == UO_LNot) {
     add(unary->getSubExpr(), !holds, outcomes);
   } else if (const auto *binary = dyn_cast<BinaryOperator>(test);
@@ -14,7 +14,9 @@ void add(const Expr *test, bool holds, std::vector<Outcome> &outcomes) {
     add(binary->getLHS(), holds, outcomes);
     add(binary->getRHS(), holds, outcomes);
   } else {
-    outcomes.push_back({test, holds});
+    // Parentheses may be where a macro starts.
+    outcomes.push_back(
+        {written->getBeginLoc().isMacroID() ? written->IgnoreImpCasts() : test, holds});
   }
 }
 
@@ -33,6 +35,12 @@ void addEarlierJumps(const CompoundStmt *block, const Stmt *place, std::vector<O
 }
 
 } // namespace
+
+std::vector<Outcome> outcomesOf(const Expr *test, bool holds) {
+  std::vector<Outcome> outcomes;
+  add(test, holds, outcomes);
+  return outcomes;
+}
 
 std::vector<Outcome> outcomesBefore(const Body &body, const Stmt *stmt) {
   std::vector<Outcome> outcomes;

@@ -1,29 +1,13 @@
 // The locals and guards with which a thread finds out whether it has work, and which.
 #pragma once
 
-#include "passes/analysis/Body.h"
+#include "passes/analysis/Conditions.h"
 
 namespace cuopt {
 
-/// A comparison of integers, turned so that it reads `smaller < larger` or `smaller <= larger`.
-struct Ordering {
-  const Expr *smaller = nullptr;
-  const Expr *larger = nullptr;
-  bool orEqual = false;
-};
-
-/// One test that a thread must pass, taken from `if (a && b) {...}` or `if (a || b) return;`.
-struct Guard {
-  const Expr *test = nullptr;
-  /// What passing it means, if it compares integers.
-  std::optional<Ordering> ordering;
-  bool passesIfTrue = true;
-};
-
-Guard guardFrom(const Expr *test, bool passesIfTrue);
-
 struct Prologue {
-  std::vector<Guard> guards;
+  /// What a thread must pass, from `if (a && b) {...}` or `if (a || b) return;`.
+  std::vector<Outcome> guards;
   /// The statements that follow. They are neighbours, and nothing comes after them.
   std::vector<const Stmt *> work;
 };
@@ -32,7 +16,7 @@ struct Prologue {
 /// functions are called in the order of execution.
 Prologue prologueOf(const Body &body, std::vector<const Stmt *> statements,
                     llvm::function_ref<bool(const Stmt *)> acceptsStatement,
-                    llvm::function_ref<bool(const Guard &)> acceptsGuard);
+                    llvm::function_ref<bool(const Outcome &)> acceptsGuard);
 
 /// The locals to which a declaration or an assignment gives their first value, each with that
 /// value, which may be null. Nothing for any other statement.

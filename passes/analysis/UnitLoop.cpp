@@ -41,6 +41,15 @@ std::optional<UnitLoop> unitLoop(const Body &body, const Stmt *stmt) {
   return loop;
 }
 
+bool canEndEarly(const Body &body, const Stmt *loop) {
+  return !findAll<ReturnStmt>(loop).empty() ||
+         llvm::any_of(findAll<BreakStmt>(loop), [&](const Stmt *jump) {
+           while (!isLoop(jump) && !isa<SwitchStmt>(jump))
+             jump = body.parent(jump);
+           return jump == loop;
+         });
+}
+
 bool isCounterPrivate(const Body &body, const CountedLoop &counted) {
   const auto isSetBy = [&](const Stmt *outer, const Stmt *use) {
     const std::optional<CountedLoop> other = countedLoop(body, outer);

@@ -14,6 +14,9 @@ struct UnitLoop : CountedLoop {
 /// still change while the loop runs: see Invariance.
 std::optional<UnitLoop> unitLoop(const Body &body, const Stmt *stmt);
 
+/// Whether a return or break can end the loop before its bound.
+bool canEndEarly(const Body &body, const Stmt *loop);
+
 /// Whether the counter's value is used by nothing but the loops that set it.
 bool isCounterPrivate(const Body &body, const CountedLoop &counted);
 

@@ -1,6 +1,6 @@
 #include "passes/coarsen/ElementWise.h"
 
-#include "passes/stage-strided/Strides.h"
+#include "passes/analysis/Strides.h"
 
 namespace cuopt {
 namespace {
@@ -24,7 +24,7 @@ public:
     found_.loop = loop;
     const Prologue outside = prologueOf(
         body_, statementsOf(body_.root()), [&](const Stmt *stmt) { return noteOutsideLoop(stmt); },
-        [&](const Guard &guard) { return isFixed(guard.test); });
+        [&](const Outcome &guard) { return isFixed(guard.test); });
     require(outside.work.size() == 1 && outside.work[0] == body_.withPragma(loop.loop) &&
                 isFixed(loop.limit) && body_.isArithmetic(loop.limit),
             loop.loop, "the kernel does more than its loop over the elements");
@@ -142,11 +142,12 @@ private:
     return true;
   }
 
-  bool isUpperBound(const Guard &guard) const {
-    if (!guard.ordering || !body_.isArithmetic(guard.test) || moves(guard.ordering->larger))
+  bool isUpperBound(const Outcome &guard) const {
+    const std::optional<Inequality> bound = inequalityOf(guard);
+    if (!bound || !body_.isArithmetic(guard.test) || moves(bound->high))
       return false;
     // `i - 1 < n` in unsigned arithmetic is a lower bound too.
-    const Expr *index = guard.ordering->smaller;
+    const Expr *index = bound->low;
     return stepOf(formOf(body_, index)) == 1 && !widensWrapped(index) &&
            (index->getType()->isSignedIntegerType() || !subtracts(index));
   }
@@ -209,13 +210,13 @@ private:
         [&](const Stmt *stmt) {
           return (!usesPostponed(stmt) && noteLocals(stmt)) || postpone(stmt);
         },
-        [&](const Guard &guard) {
+        [&](const Outcome &guard) {
           return !usesPostponed(guard.test) && (isFixed(guard.test) || isUpperBound(guard));
         });
     found_.work = prologue.work;
-    for (const Guard &guard : prologue.guards)
+    for (const Outcome &guard : prologue.guards)
       if (!isFixed(guard.test))
-        found_.bounds.push_back(guard.ordering.value());
+        found_.bounds.push_back(inequalityOf(guard).value());
   }
 
   bool isInWork(const Stmt *node) const {

@@ -16,7 +16,7 @@ struct ElementWise {
   /// Declarations from before the guards that each element needs anew, and that join the work.
   std::vector<const Stmt *> postponed;
   /// The guards that cut the elements off.
-  std::vector<Ordering> bounds;
+  std::vector<Inequality> bounds;
   /// The locals before the work that differ between neighbours, and by how much.
   std::map<const VarDecl *, std::int64_t> steps;
   /// In the order of their last stores.

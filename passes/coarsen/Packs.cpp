@@ -1,8 +1,8 @@
 #include "passes/coarsen/Packs.h"
 
 #include "passes/analysis/Spelling.h"
+#include "passes/analysis/Strides.h"
 #include "passes/edit/UnusedLocals.h"
-#include "passes/stage-strided/Strides.h"
 
 #include <llvm/Support/FormatVariadic.h>
 
@@ -190,8 +190,8 @@ private:
       add(elements_.loop->limit, editor_.name("first"), false);
     else if (const Reindexer::Index &index = (*reindexer_)[0]; !index.extent.empty())
       terms.push_back(index.extent + " - " + index.name);
-    for (const Ordering &bound : elements_.bounds)
-      add(bound.larger, operand(bound.smaller, forFirst(bound.smaller)), bound.orEqual);
+    for (const Inequality &bound : elements_.bounds)
+      add(bound.high, operand(bound.low, forFirst(bound.low)), !bound.strict);
     if (terms.size() == 1)
       return terms[0];
     std::string least = "size_t(" + terms.at(0) + ")";

@@ -48,13 +48,13 @@ std::optional<StrideLoop> strideLoopOf(const KernelFacts &facts, const Stmt *stm
     found.body = header->getBody();
     advance = header->getInc();
   }
-  const auto bound = condition ? guardFrom(condition, true).ordering : std::nullopt;
-  found.counter = bound && !bound->orEqual ? variableOf(bound->smaller) : nullptr;
+  const auto bound = condition ? inequalityOf({condition, true}) : std::nullopt;
+  found.counter = bound && bound->strict ? variableOf(bound->low) : nullptr;
   if (!found.counter || !body.declarationOf(found.counter) || !isLocal(found.counter) ||
       !found.counter->getType()->isIntegerType() ||
       body.context().getIntWidth(found.counter->getType()) < 32)
     return std::nullopt;
-  found.limit = bound->larger;
+  found.limit = bound->high;
   found.step = stepOf(advance, found.counter);
 
   const Expr *start = found.counter->getInit();

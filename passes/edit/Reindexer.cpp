@@ -138,12 +138,13 @@ std::string inPlaceOf(const Body &body, const Expr *node, const std::string &tex
                                                                              : "(" + text + ")";
 }
 
-bool guardsCover(const KernelFacts &facts, ArrayRef<Guard> guards, const FlatAxis &flat,
+bool guardsCover(const KernelFacts &facts, ArrayRef<Outcome> guards, const FlatAxis &flat,
                  unsigned axis) {
-  return llvm::any_of(guards, [&](const Guard &guard) {
-    return guard.ordering && !guard.ordering->orEqual &&
-           formOf(facts.body, guard.ordering->smaller) == formOf(facts.body, flat.indices[0]) &&
-           launchesCover(facts, axis, guard.ordering->larger);
+  return llvm::any_of(guards, [&](const Outcome &guard) {
+    const std::optional<Inequality> bound = inequalityOf(guard);
+    return bound && bound->strict &&
+           formOf(facts.body, bound->low) == formOf(facts.body, flat.indices[0]) &&
+           launchesCover(facts, axis, bound->high);
   });
 }
 
@@ -214,8 +215,8 @@ bool Reindexer::isGuardedByKernel(const NewIndex &index) const {
   Prologue prologue = prologueOf(
       body_, statementsOf(body_.root()),
       [&](const Stmt *stmt) { return onlySetsLocals(body_, stmt); },
-      [&](const Guard &guard) { return body_.isArithmetic(guard.test); });
-  std::erase_if(prologue.guards, [&](const Guard &guard) { return isRewritten(guard.test); });
+      [&](const Outcome &guard) { return body_.isArithmetic(guard.test); });
+  std::erase_if(prologue.guards, [&](const Outcome &guard) { return isRewritten(guard.test); });
   return guardsCover(facts_, prologue.guards, index.uses, index.gridAxis);
 }
 

@@ -43,7 +43,7 @@ FloatOrder orderAfterRegrouping(const KernelFacts &facts);
 std::string inPlaceOf(const Body &body, const Expr *node, const std::string &text, bool wide);
 
 /// Whether one of the guards turns away every thread that a launch lacks along the axis.
-bool guardsCover(const KernelFacts &facts, ArrayRef<Guard> guards, const FlatAxis &flat,
+bool guardsCover(const KernelFacts &facts, ArrayRef<Outcome> guards, const FlatAxis &flat,
                  unsigned axis);
 
 /// One of the original global indices, as the new threads compute it.

@@ -4,7 +4,6 @@
 #include "passes/edit/LaunchLocals.h"
 #include "passes/edit/Reindexer.h"
 #include "passes/edit/UnusedLocals.h"
-#include "passes/remap-threads/RowLoop.h"
 #include "passes/remap-threads/Shapes.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -80,14 +79,6 @@ public:
                    {turned(0, lanes), turned(lanes, 0)}, {std::nullopt, block});
   }
 
-  /// A row of the block does the work of one original thread.
-  Candidate sharingRounds(const RowLoop &loop, std::int64_t width, std::int64_t height) const {
-    return regroup(llvm::formatv("{0} threads share each row's loop", width),
-                   "// The threads along x share a row, so that their addresses are adjacent.",
-                   {{flat_.axes[0], 0, 0, globalIndexText(0, 1)}},
-                   {{{blocksAlongX(0, height), 1, 1}}, {{width, height, 1}}}, &loop);
-  }
-
 private:
   void require(bool holds, const Twine &reason) const {
     facts_.unit.require(holds, facts_.body.root(), reason);
@@ -100,13 +91,10 @@ private:
   }
 
   Candidate regroup(const std::string &summary, const std::string &comment,
-                    const std::vector<NewIndex> &indices, NewLaunch launch,
-                    const RowLoop *loop = nullptr) const {
+                    const std::vector<NewIndex> &indices, NewLaunch launch) const {
     Editor editor(facts_.program, facts_.unit, facts_.instance.function);
     Reindexer reindexer(facts_, editor, indices);
     reindexer.apply(comment, "return;");
-    if (loop)
-      shareRounds(facts_, *loop, editor);
     removeUnusedLocals(editor, facts_.body, reindexer.dropped(),
                        [](const VarDecl *) { return false; });
     launch.parameters = reindexer.parameters();
@@ -130,8 +118,7 @@ void propose(const KernelFacts &facts, Proposal &proposal) {
   // Blocks whose threads work together were sized on purpose.
   if (!lanes && facts.effects.synchronizes())
     return;
-  const std::optional<RowLoop> loop = independentRowLoop(facts);
-  if (!lanes && !loop && betterBlockSizes(facts).empty())
+  if (!lanes && betterBlockSizes(facts).empty())
     return;
   const Remapper remapper(facts);
   const auto offer = [&](llvm::function_ref<Candidate()> make) {
@@ -141,10 +128,6 @@ void propose(const KernelFacts &facts, Proposal &proposal) {
     offer([&] { return remapper.inTwoDimensions(1, kUsualRows); });
   if (lanes)
     offer([&] { return remapper.withinBlocks(*lanes); });
-  if (loop && remapper.isFlat()) {
-    offer([&] { return remapper.sharingRounds(*loop, kWarp, kUsualRows); });
-    offer([&] { return remapper.sharingRounds(*loop, 4 * kWarp, kUsualRows / 2); });
-  }
   if (!lanes && proposal.candidates.empty() && !remapper.isOneThread())
     for (const std::int64_t size : betterBlockSizes(facts)) {
       if (remapper.isFlat() && !hasBlock(facts, size, 1))

@@ -5,6 +5,7 @@
 
 #include "passes/KernelPass.h"
 #include "passes/analysis/Spelling.h"
+#include "passes/edit/LaunchLocals.h"
 #include "passes/edit/Reindexer.h"
 #include "passes/edit/Surround.h"
 #include "passes/edit/UnusedLocals.h"
@@ -78,13 +79,13 @@ public:
     const auto gridAlong = [&](unsigned axis) {
       return flat_.axes[axis].single ? LaunchSize(1) : LaunchSize::grid(axis);
     };
-    relaunch(facts_,
-             {{{LaunchSize::threads(0, flat_.axes[0].wide).ceilDiv(kBlock / lanes_), gridAlong(1),
-                gridAlong(2)}},
-              {{kBlock, 1, 1}},
-              {},
-              reindexer_.parameters()},
-             candidate);
+    relaunchWithLocals(facts_,
+                       {{{LaunchSize::threads(0, flat_.axes[0].wide).ceilDiv(kBlock / lanes_),
+                          gridAlong(1), gridAlong(2)}},
+                        {{kBlock, 1, 1}},
+                        {},
+                        reindexer_.parameters()},
+                       candidate);
     return candidate;
   }
 

@@ -1,6 +1,6 @@
 #include "passes/stage-strided/SharedRounds.h"
 
-#include "passes/stage-strided/Strides.h"
+#include "passes/analysis/Strides.h"
 
 namespace cuopt {
 namespace {
@@ -127,7 +127,7 @@ std::optional<SharedRounds> sharedRounds(const KernelFacts &facts, const Stmt *s
 
   const Unit &unit = facts.unit;
   const Invariance invariance(facts, stmt);
-  unit.require(!hasJump(round), stmt, "the loop can end early");
+  unit.require(!canEndEarly(body, stmt), stmt, "the loop can end early");
   unit.require(invariance.holds(loop->bound) &&
                    cast<BinaryOperator>(bare(loop->loop->getCond()))->isRelationalOp(),
                loop->bound, "the loop's bound can change while it runs, or could be stepped over");

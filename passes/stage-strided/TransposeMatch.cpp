@@ -1,7 +1,7 @@
 #include "passes/stage-strided/TransposeMatch.h"
 
+#include "passes/analysis/Strides.h"
 #include "passes/edit/EarlyReturns.h"
-#include "passes/stage-strided/Strides.h"
 
 namespace cuopt {
 namespace {

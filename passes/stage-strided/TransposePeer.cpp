@@ -1,8 +1,8 @@
 #include "passes/stage-strided/TransposePeer.h"
 
 #include "passes/analysis/Spelling.h"
+#include "passes/analysis/Strides.h"
 #include "passes/edit/EarlyReturns.h"
-#include "passes/stage-strided/Strides.h"
 
 #include <llvm/Support/FormatVariadic.h>
 

@@ -2,10 +2,10 @@
 
 #include "passes/analysis/Contraction.h"
 #include "passes/analysis/Spelling.h"
+#include "passes/analysis/Strides.h"
 #include "passes/edit/LaunchLocals.h"
 #include "passes/edit/Reindexer.h"
 #include "passes/edit/UnusedLocals.h"
-#include "passes/stage-strided/Strides.h"
 #include "passes/stage-strided/TransposePeer.h"
 
 #include <llvm/Support/FormatVariadic.h>

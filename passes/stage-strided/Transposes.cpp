@@ -2,9 +2,9 @@
 
 #include "passes/KernelPass.h"
 #include "passes/analysis/Spelling.h"
+#include "passes/analysis/Strides.h"
 #include "passes/edit/EarlyReturns.h"
 #include "passes/edit/UnusedLocals.h"
-#include "passes/stage-strided/Strides.h"
 #include "passes/stage-strided/TransposePeer.h"
 #include "passes/stage-strided/TransposeTiles.h"
 

@@ -205,13 +205,13 @@ std::string Scopes::declarations(const Scope &given) {
 
 std::string Scopes::guard(Scope &scope, Axes axes) const {
   std::vector<std::string> tests;
-  for (const Guard &guard : sweep_.guards) {
+  for (const Outcome &guard : sweep_.guards) {
     if (axes != sweep_.axes && (sweep_.axesOf(guard.test) & axes) == 0)
       continue;
     const auto *binary = dyn_cast<BinaryOperator>(guard.test->IgnoreImpCasts());
     const bool isLoose = isa<ConditionalOperator>(guard.test->IgnoreImpCasts()) ||
                          (binary && binary->getOpcode() >= BO_LOr);
-    if (!guard.passesIfTrue)
+    if (!guard.holds)
       tests.push_back(
           negation(editor_, guard.test, [&](const Stmt *node) { return rename(scope, node); }));
     else

@@ -1,7 +1,7 @@
 #include "passes/sweep/Sweep.h"
 
+#include "passes/analysis/Strides.h"
 #include "passes/edit/Reindexer.h"
-#include "passes/stage-strided/Strides.h"
 
 namespace cuopt {
 namespace {
@@ -168,7 +168,7 @@ private:
     // Statements such as `a += blockIdx.z * size` come before the prologue proper.
     for (; isa<Expr>(statements.front()); statements.erase(statements.begin()))
       accept(statements.front());
-    const Prologue prologue = prologueOf(body_, statements, accept, [&](const Guard &guard) {
+    const Prologue prologue = prologueOf(body_, statements, accept, [&](const Outcome &guard) {
       const bool isPlain = onlyReads && body_.isArithmetic(guard.test) && isPortable(guard.test);
       isGuarded |= isPlain;
       return isPlain;
@@ -318,7 +318,7 @@ Axes Sweep::axesOf(const Stmt *code) const {
 
 bool Sweep::relatesAxes() const {
   return llvm::any_of(
-      guards, [&](const Guard &guard) { return axesOf(guard.test) == (kAlongX | kAlongY); });
+      guards, [&](const Outcome &guard) { return axesOf(guard.test) == (kAlongX | kAlongY); });
 }
 
 bool spansPlane(const KernelFacts &facts) {

@@ -30,7 +30,7 @@ struct Sweep {
   UnitLoop loop;
   /// Statements whose effect is the same for a whole block, and which all its threads may run.
   std::vector<const Stmt *> common;
-  std::vector<Guard> guards;
+  std::vector<Outcome> guards;
   /// What a thread that passes the guards does before and after the loop.
   std::vector<const Stmt *> before;
   std::vector<const Stmt *> after;

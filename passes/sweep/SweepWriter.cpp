@@ -1,10 +1,11 @@
 #include "passes/sweep/SweepWriter.h"
 
 #include "passes/analysis/Spelling.h"
+#include "passes/analysis/Strides.h"
+#include "passes/edit/LaunchLocals.h"
 #include "passes/edit/Reindexer.h"
 #include "passes/edit/Remaining.h"
 #include "passes/launch-bounds/LaunchBounds.h"
-#include "passes/stage-strided/Strides.h"
 
 #include <llvm/Support/FormatVariadic.h>
 
@@ -281,7 +282,7 @@ Candidate SweepWriter::finish(const std::string &summary, const std::string &bod
       {"proved: the threads are independent, and all run the loop over one range",
        "proved: the loop stores nothing, and only elements that it reads are fetched"},
       orderAfterRegrouping(facts_)};
-  relaunch(facts_, launch, candidate);
+  relaunchWithLocals(facts_, launch, candidate);
   return candidate;
 }
 

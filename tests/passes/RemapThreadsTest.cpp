@@ -93,63 +93,6 @@ __global__ void pixels(const float *in, float *out, int n) {
                    {"oneThread", "odd", "tooFew", "oneBlock", "partialSums", "tiny", "pixels"});
 }
 
-TEST(RemapThreads, ThreadsShareOnlyRoundsThatAreIndependent) {
-  const std::string source = programWith(R"(
-#define ARGS const float *in, float *out, int n
-__global__ void scaleRows(ARGS) {
-  int i = threadIdx.x + blockIdx.x * blockDim.x;
-  int j;
-  if (i < n) {
-    float scale = in[i] / 3;
-    for (j = 0; j < n; ++j) {
-      out[(size_t)i * n + j] += in[(size_t)i * n + j] * scale;
-    }
-  }
-}
-__global__ void triangle(ARGS) {
-  const int row = blockIdx.x * blockDim.x + threadIdx.x;
-  if (row >= n) return;
-  for (int col = row - 2; col <= n - 1; col++) {
-    if (col < 0) continue;
-    float sum = 0;
-    for (int k = 0; k < 5; ++k) sum += in[row * n + k] * in[k * n + col];
-    out[row * n + col] += sum;
-  }
-}
-__global__ void prefix(ARGS) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  for (int j = 1; j < n; ++j) out[i * n + j] = out[i * n + j - 1] + in[j];
-}
-__global__ void running(ARGS) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  float sum = 0;
-  for (int j = 0; j < n; ++j) out[i * n + j] = sum += in[j];
-}
-__global__ void byFirst(ARGS) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  const float first = out[i * n];
-  for (int j = 0; j < n; ++j) out[i * n + j] += first + 1;
-}
-__global__ void stops(ARGS) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  for (int j = 0; j < n; ++j) { out[i * n + j] = 1; if (in[j] > 0) break; }
-})",
-                                         R"(
-  for (int n : {37, 150}) {
-    scaleRows<<<(n + 63) / 64, 64>>>(in, out, n); show();
-    triangle<<<n / 10, 10>>>(in, out, n); show();
-    prefix<<<1, 128>>>(in, out, n);
-    running<<<1, 128>>>(in, out, n);
-    byFirst<<<1, 128>>>(in, out, n);
-    stops<<<1, 128>>>(in, out, n); show();
-  })");
-  expectSameOutput("remap-threads", source, {"scaleRows", "triangle"});
-  for (const auto &[kernel, result] : runPass("remap-threads", source))
-    EXPECT_EQ(result.versions.at(0).find("at += blockDim.x") != std::string::npos,
-              kernel == "scaleRows" || kernel == "triangle")
-        << kernel;
-}
-
 TEST(RemapThreads, KeepsToTheLimitsAndLeavesTheRestAlone) {
   auto kernels = runPass("remap-threads", R"(
 #define ARGS float *a, int n

@@ -47,8 +47,10 @@ __global__ void scale(const float *in, float *out, int n, int width) {
   int i = blockIdx.x * blockDim.x + threadIdx.x, j;
   if (i < n) {
     const float factor = in[i];
-    for (j = 0; j < width; ++j)
+    for (j = 0; j < width; ++j) {
+      if (j % 7 == 3) continue;
       out[i * width + j] = in[i * width + j] * factor;
+    }
     out[i * width] += out[i * width + width - 1];
   }
 }

@@ -1,4 +1,4 @@
-#include "passes/stage-strided/Strides.h"
+#include "passes/analysis/Strides.h"
 
 namespace cuopt {
 namespace {
