@@ -35,6 +35,14 @@ const Stmt *codeOf(const Piece &piece) {
   return piece.variable ? piece.variable->getInit() : piece.stmt;
 }
 
+std::vector<Piece> piecesOf(ArrayRef<const Stmt *> statements) {
+  std::vector<Piece> pieces;
+  pieces.reserve(statements.size());
+  for (const Stmt *stmt : statements)
+    pieces.push_back({stmt});
+  return pieces;
+}
+
 class Splitter {
 public:
   Splitter(const KernelFacts &facts, const ReductionTree &tree, std::int64_t size)
@@ -68,7 +76,7 @@ private:
   void findEnding(std::vector<const Stmt *> statements) {
     std::erase_if(statements, isBlockBarrier);
     require(!statements.empty(), tree_.loop, "nothing uses the tree's result");
-    work_.ending = statements;
+    work_.ending = piecesOf(statements);
     for (const Stmt *stmt : statements) {
       const IfStmt *branch = asPlainIf(stmt);
       const std::vector<const ReturnStmt *> exits = findAll<ReturnStmt>(stmt);
@@ -251,9 +259,7 @@ private:
   }
 
   void dropUnneeded() {
-    std::vector<Piece> users;
-    for (const Stmt *stmt : work_.ending)
-      users.push_back({stmt});
+    std::vector<Piece> users = work_.ending;
     for (const Piece &piece : llvm::reverse(work_.perThread))
       if (piece.variable && isUsedBy(piece.variable, users)) {
         const Expr *definition = body_.definition(piece.variable);
@@ -261,9 +267,7 @@ private:
         work_.recomputed.insert(work_.recomputed.begin(), piece);
         users.push_back({definition});
       }
-    std::vector<Piece> step;
-    for (const Stmt *stmt : tree_.step)
-      step.push_back({stmt});
+    std::vector<Piece> step = piecesOf(tree_.step);
     for (const Expr *condition : tree_.conditions)
       step.push_back({condition});
     if (tree_.widthExpr)
@@ -278,17 +282,15 @@ private:
 
   /// Several former blocks will share one block's shared memory.
   void requireNoOtherSharedMemory() const {
-    std::vector<const Stmt *> kept = work_.ending;
-    for (const Piece &piece : llvm::concat<const Piece>(work_.common, work_.perThread))
-      kept.push_back(codeOf(piece));
-    for (const Stmt *code : kept)
-      require(!reaches(facts_.unit, code,
+    for (const Piece &piece :
+         llvm::concat<const Piece>(work_.common, work_.perThread, work_.ending))
+      require(!reaches(facts_.unit, codeOf(piece),
                        [&](const Stmt *part) {
                          const auto *reference = dyn_cast<DeclRefExpr>(part);
                          return reference && reference->getDecl()->hasAttr<CUDASharedAttr>() &&
                                 !isInSlot(part);
                        }),
-              code ? code : tree_.loop, "the kernel uses shared memory beside the tree's");
+              piece.stmt, "the kernel uses shared memory beside the tree's");
   }
 
   const KernelFacts &facts_;

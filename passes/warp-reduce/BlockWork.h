@@ -20,7 +20,7 @@ struct BlockWork {
   /// The locals of `perThread` that `ending` needs for thread 0. Each has a definition.
   std::vector<Piece> recomputed;
   /// After the tree. Only thread 0 gets anything done here.
-  std::vector<const Stmt *> ending;
+  std::vector<Piece> ending;
   /// Outside the tree: the thread's own slot before it, slot 0 after it.
   std::map<const Stmt *, const VarDecl *> slots;
   /// Each thread's part writes global memory.

@@ -160,9 +160,6 @@ private:
     const Role each{editor_.name("thread"), editor_.name("part")};
     const Role first{editor_.name("lane"), "0"};
     const std::string perThread = textOf(work_.perThread, each);
-    std::vector<BlockWork::Piece> ending;
-    for (const Stmt *stmt : work_.ending)
-      ending.push_back({stmt});
     // The size may be one of the kernel's own constants.
     auto common = work_.common;
     const auto constants =
@@ -192,7 +189,7 @@ private:
          {"tree", levels()},
          {"syncWarp", work_.writes ? "__syncwarp();" : ""},
          {"recomputed", recomputed(first)},
-         {"ending", textOf(ending, first)}});
+         {"ending", textOf(work_.ending, first)}});
   }
 
   std::string forEachArray(std::string_view line, llvm::function_ref<bool(const Array &)> wanted,

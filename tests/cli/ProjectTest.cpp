@@ -71,7 +71,7 @@ TEST_F(Cli, EveryPassFiresAndVerifiesOnTheExamples) {
 TEST_F(Cli, NeverVerifiesAHeaderThatTheBuildWouldBypass) {
   const std::string header = folder.write("kernel.cuh", kKernel);
   folder.write("a.cu", "#include \"" + header + "\"\n" + kMain);
-  const json kernel = report("a.cu --verify=cpu --passes=warp-reduce")["kernels"][0];
+  const json kernel = report("a.cu --verify=cpu --passes=launch-bounds")["kernels"][0];
   EXPECT_EQ(kernel["changes"], json::array());
   EXPECT_THAT(kernel["declined"].dump(), HasSubstr("absolute path"));
 }
