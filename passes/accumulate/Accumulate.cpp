@@ -154,6 +154,7 @@ private:
 
   void loadAtFirstUse(const Accumulator &accumulator, const std::string &load,
                       const std::string &flag) {
+    const std::string firstUse = "if (!" + flag + ") " + load + "\n" + flag + " = true;";
     std::vector<const Stmt *> covered;
     for (const Expr *use : accumulator.uses) {
       const auto outer = body_.ancestors(use);
@@ -161,8 +162,7 @@ private:
         continue;
       covered.push_back(
           *llvm::find_if(outer, [&](const Stmt *each) { return body_.isStatement(each); }));
-      around_[covered.back()].before.push_back("if (!" + flag + ") " + load + "\n" + flag +
-                                               " = true;");
+      around_[covered.back()].before.push_back(firstUse);
     }
   }
 

@@ -58,7 +58,7 @@ std::set<const Expr *> harmlessSwaps(const Launch &launch, const Expr *left, con
       }))
     return {};
   const Body host(*launch.unit, launch.function);
-  const std::set<const Expr *> swaps = swapsOf(host, variables[0], variables[1]);
+  std::set<const Expr *> swaps = swapsOf(host, variables[0], variables[1]);
   if (swaps.empty() || !findAll<LabelStmt>(host.root()).empty())
     return {};
   const auto comesFirst = [&](const Stmt *stmt) {

@@ -16,6 +16,18 @@ Interval sum(Interval left, Interval right) {
                  std::max(left.high, right.high) >= kFar ? kFar : left.high + right.high);
 }
 
+/// Where `for (i = 0; i < 32; i += 8)` stops: at 24, not 31.
+std::int64_t lastValue(const CountedLoop &counted, Interval start, Interval step,
+                       const Intervals &before) {
+  const auto limit = inequalityOf({counted.loop->getCond()});
+  if (!limit || variableOf(limit->low) != counted.counter || !start.only() || start.low < 0 ||
+      step.only().value_or(0) <= 0)
+    return kFar;
+  const Interval bound = before.of(limit->high);
+  const std::int64_t most = bound.high - limit->strict;
+  return bound.low < 0 || bound.high == kFar ? kFar : most - (most - start.low) % step.low;
+}
+
 Interval combine(BinaryOperatorKind kind, Interval left, Interval right) {
   if (left.only() && right.only()) {
     const auto value = applyOperator(kind, left.low, right.low);
@@ -147,7 +159,8 @@ Interval Intervals::ofCounter(const CountedLoop &counted) const {
                   before.of(binary->getRHS()).low < 0)))
     return {};
   if (unary ? unary->isIncrementOp() : binary->getOpcode() == BO_AddAssign)
-    return {start.low, kFar};
+    return {start.low,
+            binary ? lastValue(counted, start, before.of(binary->getRHS()), before) : kFar};
   const bool halves =
       binary && (binary->getOpcode() == BO_ShrAssign || binary->getOpcode() == BO_DivAssign);
   if (halves && start.low >= 0)

@@ -83,6 +83,7 @@ void SharedArray::sample(const Subscripts &access, const BlockShape &block) {
 
 std::vector<const Expr *> SharedArray::columns() const {
   std::vector<const Expr *> found;
+  found.reserve(accesses_.size());
   for (const Subscripts &access : accesses_)
     found.push_back(access.indices.back());
   return found;
@@ -92,8 +93,7 @@ std::int64_t SharedArray::conflicts(std::int64_t period, std::int64_t padding) c
   // Wide elements are served to half or a quarter of a warp at a time.
   const std::size_t lanes =
       kBanks * kBankBytes /
-      std::clamp<std::int64_t>(llvm::bit_floor(static_cast<std::uint64_t>(elementSize_)),
-                               kBankBytes, 16);
+      std::clamp<std::uint64_t>(llvm::bit_floor<std::uint64_t>(elementSize_), kBankBytes, 16);
   std::int64_t turns = 0;
   for (const std::vector<std::int64_t> &elements : samples_)
     for (std::size_t first = 0; first < elements.size(); first += lanes) {

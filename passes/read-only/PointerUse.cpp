@@ -145,7 +145,9 @@ private:
     const FunctionDecl *callee = userDefinition(unit_, call ? call->getDirectCallee() : nullptr);
     if (usage.whole->getType().isVolatileQualified()) {
       escape();
-    } else if (callee && !callee->isTrivial() && objectOf(call) != usage.whole) {
+      return;
+    }
+    if (callee && !callee->isTrivial() && objectOf(call) != usage.whole) {
       use.needsMutable |= exposed && isChosenByType(callee) && !callee->isOverloadedOperator();
       addArgument(at.with(usage.whole), call, exposed && usage.kind != Usage::Read);
     } else if (usage.kind == Usage::Address && isa<Expr>(usage.user)) {

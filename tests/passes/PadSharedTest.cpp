@@ -74,12 +74,15 @@ KERNEL(beyond) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = t[0][X + 1]; }
 KERNEL(unbounded) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = t[0][n]; }
 KERNEL(bounded) { __shared__ float t[32][32]; t[X][0] = 1; if (n >= 0 && n < 32) y[X] = t[0][n]; }
 KERNEL(stale) { __shared__ float t[32][32]; t[X][0] = 1; if (n >= 0 && n < 32) { n += 9; y[X] = t[0][n]; } }
+KERNEL(stepped) { __shared__ float t[32][32]; for (int k = 0; k < 32; k += 8) y[X] += t[X][X / 4 + k]; }
+KERNEL(overstepped) { __shared__ float t[32][32]; for (int k = 0; k <= 32; k += 8) y[X] += t[X][X / 4 + k]; }
 KERNEL(full) { __shared__ float t[384][32]; t[X][0] = 1; y[X] = t[X][1]; }
 KERNEL(aliasType) { __shared__ Row t[32]; t[X][0] = 1; y[X] = t[X][1]; }
 int main() {
 #define RUN(name) name<<<1, 32>>>(nullptr, 1);
   RUN(noConflict) RUN(padded) RUN(oneLane) RUN(flatView) RUN(rowPointer) RUN(measured) RUN(wide)
   RUN(lent) RUN(beyond) RUN(unbounded) RUN(bounded) RUN(stale) RUN(full) RUN(aliasType)
+  RUN(stepped) RUN(overstepped)
 })");
   for (const char *name : {"noConflict", "padded", "oneLane"}) {
     EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
@@ -87,9 +90,10 @@ int main() {
   }
   for (const char *name : {"flatView", "rowPointer", "measured", "wide", "lent"})
     EXPECT_THAT(kernels[name], IsDeclined("may depend on its layout")) << name;
-  for (const char *name : {"beyond", "unbounded", "stale"})
+  for (const char *name : {"beyond", "unbounded", "stale", "overstepped"})
     EXPECT_THAT(kernels[name], IsDeclined("may leave its row")) << name;
   EXPECT_THAT(kernels["bounded"], Becomes("t[32][32 + 1]"));
+  EXPECT_THAT(kernels["stepped"], Becomes("t[32][32 + "));
   EXPECT_THAT(kernels["full"], IsDeclined("48 KB"));
   EXPECT_THAT(kernels["aliasType"], IsDeclined("typedef"));
 }
