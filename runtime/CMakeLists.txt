@@ -16,8 +16,8 @@ find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
           ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include REQUIRED)
 find_library(CUPTI_LIBRARY cupti HINTS ${CUDAToolkit_LIBRARY_DIR}
              ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/lib64 REQUIRED)
-cuopt_runtime_library(cuopt_gpu gpu/Agent.cpp gpu/Contest.cpp gpu/GpuMemory.cpp gpu/KernelTimes.cpp
-                      gpu/ReplayRun.cpp gpu/Snapshot.cpp gpu/StandIn.cpp)
+cuopt_runtime_library(cuopt_gpu gpu/Agent.cpp gpu/Contest.cpp gpu/Filler.cpp gpu/GpuMemory.cpp
+                      gpu/KernelTimes.cpp gpu/ReplayRun.cpp gpu/Snapshot.cpp gpu/StandIn.cpp)
 target_include_directories(cuopt_gpu SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR})
 target_link_libraries(cuopt_gpu PRIVATE cuopt_trace CUDA::cuda_driver ${CUPTI_LIBRARY})
 # A run path would find the stub of the driver that this links against, not the real one.

@@ -45,6 +45,18 @@ Observation Replayed::observe(const trace::Run &run, const trace::BufferUse &buf
   return seen;
 }
 
+bool Replayed::hasResults(const std::vector<BufferInfo> &parameters) const {
+  return llvm::any_of(result_.buffers, [&](const trace::BufferUse &buffer) {
+    const Observation seen = observe(result_.own.front(), buffer);
+    const std::array runs{&seen};
+    const bool isNamed = buffer.parameter >= 0 && buffer.parameter < std::ssize(parameters);
+    return seen.hash != buffer.initial.hash &&
+           compareValues(runs, seen,
+                         isNamed ? parameters[buffer.parameter].type : ElementType::Unknown, 0)
+                   .verdict == Verdict::Identical;
+  });
+}
+
 Judgement Replayed::compare(const trace::Run &run, const std::vector<BufferInfo> &parameters,
                             const std::map<std::string, BufferInfo> &variables,
                             std::uint64_t reorderedThreads) const {

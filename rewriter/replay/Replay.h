@@ -15,6 +15,8 @@ public:
   const std::string &failure() const { return result_.failure; }
   /// Null if the contender did not take part.
   const trace::Run *runOf(std::size_t contender) const;
+  /// Whether the program's own kernel wrote something that a fault in a contender would show in.
+  bool hasResults(const std::vector<BufferInfo> &parameters) const;
   /// A run's time as a share of that of the program's own kernel.
   double relativeTime(const trace::Run &run) const;
   /// Compares what a run wrote with what the program's own kernel wrote. `reorderedThreads` is the

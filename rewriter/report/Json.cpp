@@ -73,6 +73,7 @@ Json describeKernel(const Result &result, const KernelResult &kernel) {
             {"verdict", nameOf(judgement.verdict)},
             {"verdict_detail", judgement.reason.empty() ? Json() : Json(judgement.reason)}};
   json["instances_not_run"] = kernel.instancesNotRun;
+  json["made_up_inputs"] = kernel.madeUpInputs;
   addSpending(json, result, kernel.spending);
   json["resources"] = bothSides(kernel.footprint, describeFootprint);
   json["changes"] = Json::array();

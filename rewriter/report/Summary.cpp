@@ -101,6 +101,11 @@ std::string caveatsOf(const Result &result) {
     if (const auto &gain = kernel.reorderGain)
       text += llvm::formatv("  {0}: --fp=reorder would make it a further {1:f2}x faster, by {2}\n",
                             kernel.id.name, gain->speedup, passesOf(gain->changes));
+  for (const KernelResult &kernel : result.kernels)
+    if (kernel.madeUpInputs)
+      text += llvm::formatv("  {0} changes no memory on the program's data, so it was also "
+                            "compared on made-up numbers\n",
+                            kernel.id.name);
   Words cutOff;
   for (const KernelResult &kernel : result.kernels)
     if (kernel.cutOff)

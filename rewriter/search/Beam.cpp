@@ -31,6 +31,18 @@ std::size_t unlikeliness(const Variant &variant) {
   return sum;
 }
 
+/// Whether a shorter chain with the same last step does as well, so that a step is dead weight.
+bool hasIdleStep(const Attempt &attempt, const Race &race) {
+  const Step &last = attempt.variant.steps.back();
+  return llvm::any_of(race.attempts, [&](const Attempt &other) {
+    const Step &its = other.variant.steps.back();
+    return other.isTimed() && other.variant.steps.size() < attempt.variant.steps.size() &&
+           its.pass == last.pass && its.index == last.index &&
+           other.reorders() == attempt.reorders() &&
+           other.measured.speedup * kLeastStep > attempt.measured.speedup;
+  });
+}
+
 template <typename Entries> void keepForEachRace(Entries &entries, std::size_t most) {
   std::map<const Race *, std::size_t> seen;
   Entries kept;
@@ -68,8 +80,18 @@ void Beam::exploreGroup(const Entries &roots) {
     std::ranges::stable_sort(field, {},
                              [](const Entry &each) { return unlikeliness(each.attempt->variant); });
     keepForEachRace(field, kMostInRound);
+    std::map<const Race *, double> before;
+    for (const Entry &root : roots)
+      before[root.race] = root.race->bestSpeedup();
     measure(field, Samples::Usual);
     parents = leadersOf(roots);
+    std::erase_if(parents, [&](const Entry &each) {
+      return round > 0 && each.race->bestSpeedup() < kLeastStep * before.at(each.race);
+    });
+    if (llvm::none_of(parents, [](const Entry &each) {
+          return each.race->mayWin(*each.attempt) && each.attempt->measured.share >= kMinorShare;
+        }))
+      return;
   }
 }
 
@@ -101,7 +123,8 @@ Beam::Entries Beam::leadersOf(const Entries &roots) const {
       const double speedup = attempt.measured.speedup;
       if (race.unserved || !attempt.isTimed() || attempt.extended ||
           &attempt.variant.lastPass() == passes_.back() ||
-          speedup < kLeastStep * speedupBefore(attempt) || speedup < kWithinReach * best)
+          speedup < kLeastStep * speedupBefore(attempt) || speedup < kWithinReach * best ||
+          (race.mayWin(attempt) && hasIdleStep(attempt, race)))
         continue;
       if (race.mayWin(attempt))
         allowed.push_back({&race, &attempt});
@@ -109,9 +132,6 @@ Beam::Entries Beam::leadersOf(const Entries &roots) const {
         forbidden.push_back({&race, &attempt});
     }
   }
-  if (llvm::all_of(allowed,
-                   [](const Entry &each) { return each.attempt->measured.share < kMinorShare; }))
-    return {};
   std::ranges::stable_sort(allowed, std::greater(),
                            [](const Entry &each) { return each.attempt->measured.speedup; });
   keepForEachRace(allowed, kWidth);
@@ -153,6 +173,9 @@ void Beam::measure(const Entries &entries, Samples samples) {
     if (samples == Samples::Fresh && (isUnserved || measured.status == Measurement::CutOff))
       continue;
     entry.attempt->measured = measured;
+    if (samples == Samples::Usual)
+      entry.attempt->variant.onMadeUpInputs =
+          measured.madeUpInputs ? measured.verdict : std::nullopt;
     if (measured.resources)
       entry.attempt->variant.resources = measured.resources;
     if (isUnserved && entry.race->finalists().empty())

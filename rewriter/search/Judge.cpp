@@ -213,7 +213,10 @@ std::optional<Judgement> Judge::compare(const Picks &picks, Trial &trial) const 
         for (const KernelId &id : pick->kernels)
           for (const std::string &signature : meter_.signatures(workspace_.kernel(id), executable))
             if (const auto judgement = comparison.ofKernel(signature))
-              finding.judgements[id].merge(*judgement);
+              finding.judgements[id].merge(
+                  judgement->reason == kChangedNoMemory && pick->onMadeUpInputs
+                      ? Judgement{*pick->onMadeUpInputs, "was compared on made-up inputs"}
+                      : *judgement);
     }
   }
   return std::nullopt;

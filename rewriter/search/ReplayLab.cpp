@@ -24,6 +24,17 @@ Measurement rejected(std::string reason, std::optional<Verdict> verdict = std::n
   return {Measurement::Rejected, std::move(reason), verdict};
 }
 
+/// What to fill with made-up numbers, if the kernel changed no memory on the program's own.
+std::vector<trace::Filling> fillingsFor(const InstanceInfo &instance, const std::string &signature,
+                                        const Trace &run) {
+  std::vector<trace::Filling> fillings;
+  if (std::ranges::count(run.observations, signature, &Observation::kernel) == 0)
+    for (const auto &[index, parameter] : llvm::enumerate(instance.parameters))
+      if (parameter.type == ElementType::Float || parameter.type == ElementType::Double)
+        fillings.push_back({index, parameter.type == ElementType::Double});
+  return fillings;
+}
+
 } // namespace
 
 std::set<std::size_t> ReplayLab::commandsOf(const Variant &variant) const {
@@ -104,6 +115,7 @@ std::vector<ReplayLab::Site> ReplayLab::sitesOf(const KernelInfo &kernel, Sample
     }
   }
   std::vector<Site> sites;
+  bool hasNews = false;
   for (const auto &[time, use] : llvm::make_range(
            uses.begin(),
            std::next(uses.begin(), std::min<std::ptrdiff_t>(std::ssize(uses), kMostUses)))) {
@@ -114,7 +126,10 @@ std::vector<ReplayLab::Site> ReplayLab::sitesOf(const KernelInfo &kernel, Sample
     if (!cubin.kernels.contains(signature))
       return {};
     const std::vector<trace::Launch> &launches = workload->runs[0].launches.at(signature);
+    const std::size_t first = sites.size();
+    const std::map<std::size_t, double> usual = chooseLaunches(launches, Samples::Usual);
     for (const auto &[index, share] : chooseLaunches(launches, samples)) {
+      hasNews |= samples == Samples::Usual || !usual.contains(index);
       trace::Sample sample{nextSample_++, cubin.kernels.at(signature).symbol, index + 1,
                            launches[index].shape};
       llvm::append_range(sample.variables, llvm::make_second_range(cubin.variables));
@@ -122,8 +137,17 @@ std::vector<ReplayLab::Site> ReplayLab::sitesOf(const KernelInfo &kernel, Sample
                        static_cast<double>(launches[index].nanoseconds),
                        share * static_cast<double>(time)});
     }
+    if (auto fillings = fillingsFor(*instance, signature, workload->runs[0]);
+        samples == Samples::Usual && !fillings.empty()) {
+      Site filled = sites[first];
+      filled.weight = 0;
+      filled.sample.id = nextSample_++;
+      filled.sample.fillings = std::move(fillings);
+      sites.push_back(std::move(filled));
+    }
   }
-  return sites;
+  // A kernel that is launched only once has no fresh samples.
+  return hasNews ? sites : std::vector<Site>();
 }
 
 std::optional<trace::Contender> ReplayLab::contender(const Site &site, const Overlay &version,
@@ -214,17 +238,20 @@ void ReplayLab::screen(Heat &heat, const Picks &variants, Samples samples,
 }
 
 ReplayOutcome ReplayLab::play(const std::vector<Heat> &heats, const Picks &variants) {
-  std::map<Job, std::vector<trace::Sample>> plans;
+  // On made-up numbers even the original may fault, so those samples get a process of their own.
+  std::map<std::pair<Job, bool>, std::vector<trace::Sample>> plans;
   for (const Heat &heat : heats)
     for (const Site &site : heat.sites) {
-      trace::Sample &sample = plans[site.job].emplace_back(site.sample);
+      trace::Sample &sample =
+          plans[{site.job, site.sample.fillings.empty()}].emplace_back(site.sample);
       sample.contenders.push_back(*contender(site, workspace_.changes(), {}, heat.control));
       for (const std::size_t index : heat.entrants)
         if (auto made = contender(site, *versions_.at(variants[index]), *variants[index], index))
           sample.contenders.push_back(std::move(*made));
     }
   ReplayOutcome all;
-  for (const auto &[job, plan] : plans) {
+  for (const auto &[kind, plan] : plans) {
+    const Job &job = kind.first;
     progress("Replaying " + counted(plan.size(), "sample") + " of " + job.executable->name);
     ReplayOutcome outcome = replay(plan, scratch_, [&](const fs::path &folder) {
       return baseline_.runner().replay(job, workspace_.changes(), folder);
@@ -243,6 +270,7 @@ Measurement ReplayLab::judge(const Heat &heat, std::size_t id, bool reorders,
   double before = 0;
   double after = 0;
   std::string failure;
+  bool madeUpInputs = false;
   for (const Site &site : heat.sites) {
     const Replayed &replayed = outcome.samples.at(site.sample.id);
     const trace::Run *run = replayed.runOf(id);
@@ -257,6 +285,7 @@ Measurement ReplayLab::judge(const Heat &heat, std::size_t id, bool reorders,
                          reorders ? site.sample.shape.threads() : 0);
     worst.merge({judgement.verdict,
                  llvm::formatv("in launch {0}, {1}", site.sample.launch, judgement.reason)});
+    madeUpInputs |= !site.sample.fillings.empty() && replayed.hasResults(site.instance->parameters);
     before += site.weight;
     after += site.weight * replayed.relativeTime(*run);
   }
@@ -264,7 +293,10 @@ Measurement ReplayLab::judge(const Heat &heat, std::size_t id, bool reorders,
     return rejected(std::string(nameOf(worst.verdict)) + ": " + worst.reason, worst.verdict);
   if (after <= 0)
     return {Measurement::Unserved, failure};
-  return {Measurement::Timed, {}, worst.verdict, before / after};
+  return {.status = Measurement::Timed,
+          .verdict = worst.verdict,
+          .speedup = before / after,
+          .madeUpInputs = madeUpInputs};
 }
 
 std::vector<Measurement> ReplayLab::measure(const Picks &variants, Samples samples) {

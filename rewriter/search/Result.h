@@ -73,6 +73,8 @@ struct KernelResult {
   std::optional<std::string> notReplayed;
   /// Whether the budget left some of its variants untried.
   bool cutOff = false;
+  /// It changed no memory on the program's data, so its verdict rests on made-up numbers.
+  bool madeUpInputs = false;
 };
 
 /// All that a run of the tool found.

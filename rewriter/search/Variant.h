@@ -2,6 +2,7 @@
 
 #include "passes/Passes.h"
 #include "rewriter/build/Resources.h"
+#include "rewriter/verify/Compare.h"
 
 namespace cuopt {
 
@@ -25,6 +26,8 @@ struct Variant {
   std::vector<Step> steps;
   /// As compiled; before that, as for the steps before the last.
   std::optional<Resources> resources;
+  /// From a replay on made-up numbers, for a kernel that changes no memory on the program's own.
+  std::optional<Verdict> onMadeUpInputs;
 
   const Pass &lastPass() const { return *steps.back().pass; }
   /// The last step's summary, after the names of the passes before it.

@@ -184,9 +184,9 @@ std::optional<Judgement> Comparison::ofKernel(const std::string &kernel) const {
     judgement = judgement.value_or(Judgement{});
     judgement->merge(*result);
   }
-  return judgement.value_or(Judgement{
-      Verdict::Unverified, written.empty() ? "the kernel changed no memory in this run"
-                                           : "the kernel's results never reach the host"});
+  return judgement.value_or(
+      Judgement{Verdict::Unverified,
+                written.empty() ? kChangedNoMemory : "the kernel's results never reach the host"});
 }
 
 } // namespace cuopt

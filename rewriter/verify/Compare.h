@@ -12,6 +12,8 @@ enum class Verdict { Identical, WithinTolerance, Unverified, Different };
 
 std::string_view nameOf(Verdict verdict);
 
+inline constexpr const char *kChangedNoMemory = "the kernel changed no memory in this run";
+
 struct Judgement {
   Verdict verdict = Verdict::Identical;
   std::string reason;

@@ -1,7 +1,7 @@
 #include "runtime/gpu/Contest.h"
 
+#include "runtime/gpu/Filler.h"
 #include "runtime/gpu/KernelTimes.h"
-#include "runtime/gpu/Snapshot.h"
 
 #include <algorithm>
 #include <chrono>
@@ -54,7 +54,8 @@ public:
       enter(sample_.contenders[index], result_.contenders[index]);
     collectTimes();
     describeBuffers();
-    race();
+    if (sample_.fillings.empty())
+      race();
     return std::move(result_);
   }
 
@@ -115,7 +116,8 @@ private:
       awaited_.push_back(times);
       CUresult state = CUDA_ERROR_NOT_READY;
       while ((state = cuStreamQuery(nullptr)) == CUDA_ERROR_NOT_READY)
-        if (entrant.id && Clock::now() - start > kLeastPatience + kHangFactor * ownWait_)
+        if ((entrant.id || !sample_.fillings.empty()) &&
+            Clock::now() - start > kLeastPatience + kHangFactor * ownWait_)
           std::_Exit(trace::kHungStatus);
       if (state != CUDA_SUCCESS)
         std::_Exit(EXIT_FAILURE);
@@ -246,8 +248,9 @@ trace::SampleResult holdContest(const trace::Sample &sample, const PendingLaunch
     return {sample.id, "the program's launches vary from run to run"};
   try {
     require(cuCtxSynchronize());
+    const Filler filler(sample.fillings, launch, allocations, memory);
     return Contest(sample, launch, allocations, memory, log).hold();
-  } catch (const std::runtime_error &error) {
+  } catch (const std::exception &error) {
     return {sample.id, error.what()};
   }
 }

@@ -35,4 +35,10 @@ void Snapshot::restore(std::size_t index) const {
   require(cuMemcpy(buffer.address, copy_ + buffer.offset, buffer.size));
 }
 
+void Snapshot::restoreAll() const {
+  for (const Buffer &buffer : buffers_)
+    cuMemcpy(buffer.address, copy_ + buffer.offset, buffer.size);
+  cuCtxSynchronize();
+}
+
 } // namespace cuopt::gpu

@@ -24,6 +24,8 @@ public:
   /// The present hashes of the buffers that have changed, by their index.
   std::map<std::size_t, std::uint64_t> changes() const;
   void restore(std::size_t index) const;
+  /// Ignores failures, which the next call of the driver reports again.
+  void restoreAll() const;
 
 private:
   GpuMemory &memory_;

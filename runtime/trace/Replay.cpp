@@ -8,7 +8,9 @@ namespace cuopt::trace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, grid, block, dynamicShared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contender, id, cubin, symbol, shape, addedArguments, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variable, symbol, writable)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, id, symbol, launch, shape, variables, contenders)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filling, parameter, isDouble)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, id, symbol, launch, shape, variables, contenders,
+                                   fillings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contents, buffer, hash, at, stored)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, contender, failure, changed, nanoseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferUse, initial, size, parameter, variable)

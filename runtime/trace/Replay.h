@@ -35,6 +35,12 @@ struct Variable {
   bool writable = false;
 };
 
+/// A parameter that points to floating-point numbers.
+struct Filling {
+  std::size_t parameter = 0;
+  bool isDouble = false;
+};
+
 /// One launch of the program, and what is to run on a snapshot of it.
 struct Sample {
   std::size_t id = 0;
@@ -44,6 +50,8 @@ struct Sample {
   Shape shape;
   std::vector<Variable> variables;
   std::vector<Contender> contenders;
+  /// With any, these buffers get made-up numbers first, and nothing is timed.
+  std::vector<Filling> fillings;
 };
 
 /// A buffer's contents. The first `stored` bytes are in the data file.

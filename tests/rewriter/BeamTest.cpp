@@ -114,6 +114,15 @@ TEST_F(BeamSearch, NeedsOneRoundWhereNothingGains) {
   EXPECT_EQ(lab.rounds.size(), 1);
 }
 
+TEST_F(BeamSearch, StopsAfterARoundThatGainsNothingAndSkipsIdleSteps) {
+  lab.speedups = {{"k a0", 1},      {"k b0", 10},   {"k a0 b0", 10.1},
+                  {"k b1", 9},      {"k b2", 8.5},  {"k b0 t0", 10},
+                  {"k b1 t0", 9.5}, {"k b2 t0", 9}, {"k a0 b0 t0", 10}};
+  EXPECT_EQ(search().front(), "k b0");
+  ASSERT_EQ(lab.rounds.size(), 3);
+  EXPECT_THAT(lab.rounds[1], ElementsAre("k b0 t0", "k b1 t0"));
+}
+
 TEST_F(BeamSearch, PrefersTheSmallerPatchOnATie) {
   lab.speedups = {{"k a0", 3}, {"k a0 b0", 3.03}};
   EXPECT_THAT(search(), ElementsAre("k a0", "k a0 b0"));

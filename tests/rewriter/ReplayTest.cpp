@@ -85,6 +85,8 @@ TEST(Replay, ComparesWithWhatTheProgramsOwnKernelWrote) {
   EXPECT_EQ(judge({contents(2)}, 0).verdict, Verdict::Different);
   EXPECT_EQ(judge({contents(2)}, 1000).verdict, Verdict::WithinTolerance);
   EXPECT_EQ(judge({contents(3)}, 1000).verdict, Verdict::Different);
+  EXPECT_TRUE(replayed.hasResults({}));
+  EXPECT_FALSE(Replayed({.buffers = {{contents(0), 4, 0}}, .own = {{}}}, data).hasResults({}));
   EXPECT_DOUBLE_EQ(replayed.relativeTime({.nanoseconds = {25}}), 0.25);
 }
 

@@ -1,6 +1,7 @@
 // The whole search, with passes made for the purpose. It uses the GPU if there is one.
 #include "rewriter/search/Search.h"
 
+#include "rewriter/support/Text.h"
 #include "tests/support/Folder.h"
 
 #include <gmock/gmock.h>
@@ -67,21 +68,25 @@ std::vector<Proposal> proposeShortcut(const Program &program, const PassOptions 
   });
 }
 
-TEST(Search, KeepsAStepThatOnlyOpensTheWay) {
+Result search(const std::string &source, std::span<const Pass> passes) {
   const Folder folder;
-  const std::string file = folder.write("a.cu", kSource);
-  const Options options{.files = {file},
-                        .nvccFlags = {"-arch=sm_90"},
-                        .passes = {"opener", "shortcut"},
-                        .workloads = {{}},
-                        .timeLimit = std::chrono::seconds(120)};
-  const std::array passes{Pass{"opener", "", Aim::Traffic, proposeOpener},
-                          Pass{"shortcut", "", Aim::Traffic, proposeShortcut}};
+  Options options{.files = {folder.write("a.cu", source)},
+                  .nvccFlags = {"-arch=sm_90"},
+                  .workloads = {{}},
+                  .timeLimit = std::chrono::seconds(120)};
+  for (const Pass &pass : passes)
+    options.passes.emplace(pass.name);
   const fs::path before = fs::current_path();
   fs::current_path(folder.path());
-  const Result result = rewriteProject(loadProject(options), options, passes);
+  Result result = rewriteProject(loadProject(options), options, passes);
   fs::current_path(before);
+  return result;
+}
 
+TEST(Search, KeepsAStepThatOnlyOpensTheWay) {
+  const std::array passes{Pass{"opener", "", Aim::Traffic, proposeOpener},
+                          Pass{"shortcut", "", Aim::Traffic, proposeShortcut}};
+  const Result result = search(kSource, passes);
   EXPECT_EQ(result.verdict(), Verdict::Identical);
   EXPECT_THAT(result.kernels[0].changes,
               ElementsAre(Field(&Change::summary, "open"), Field(&Change::summary, "skip")));
@@ -89,8 +94,28 @@ TEST(Search, KeepsAStepThatOnlyOpensTheWay) {
   EXPECT_EQ(result.kernels[0].notReplayed, std::nullopt);
   EXPECT_EQ(result.kernels[0].spending.value().after.counts.launches, 1);
   EXPECT_THAT(result.kernels[1].changes, testing::IsEmpty());
-  EXPECT_THAT(result.files.at(file).after,
+  EXPECT_THAT(result.files.begin()->second.after,
               testing::AllOf(HasSubstr("at = last"), HasSubstr("sum + 1")));
+}
+
+/// Both candidates are right on zeros, but only the second on other numbers.
+std::vector<Proposal> proposeSkips(const Program &program, const PassOptions &options) {
+  return offer(program, options, 2, [](const KernelId &id) {
+    return std::vector<Candidate>{{"all", {replacing(id, "at = 0", "at = 2000")}},
+                                  {"most", {replacing(id, "at = 0", "at = 1500")}}};
+  });
+}
+
+TEST(Search, OnAGpuMadeUpNumbersJudgeAKernelThatChangesNoMemory) {
+  if (!findGpu())
+    GTEST_SKIP() << "needs a GPU";
+  const std::string zeros =
+      replaceAll(replaceAll(kSource, "sum + 1", "sum * 1"), "*out = 1", "*out = 0");
+  const std::array passes{Pass{"skip", "", Aim::Traffic, proposeSkips}};
+  const KernelResult kernel = search(zeros, passes).kernels[0];
+  EXPECT_THAT(kernel.changes, ElementsAre(Field(&Change::summary, "most")));
+  EXPECT_TRUE(kernel.madeUpInputs);
+  EXPECT_THAT(kernel.trials.at(0).rejection, testing::Optional(HasSubstr("different")));
 }
 
 } // namespace
