@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What bench/projects and bench/libraries share. Each defines root, output, parallel and usage.
+# What the benchmarks share. Each defines root, output, parallel and usage.
 
 names=()
 tool_options=()
@@ -34,6 +34,17 @@ start_bench() {
   trap 'rm -rf "$work"' EXIT
   lock=$work/.gpu
   ((parallel == 1)) || tool_options+=(--launcher="flock $(printf %q "$lock")")
+}
+
+# choose_cases 'NAME SETTINGS'...: fills settings by name, and takes all names unless some were chosen.
+declare -A settings
+choose_cases() {
+  local entry name
+  for entry in "$@"; do settings[${entry%% *}]=${entry#* }; done
+  ((${#names[@]})) || names=("${@%% *}")
+  for name in "${names[@]}"; do
+    [[ ${settings[$name]-} ]] || die "there is no case $name; the cases are ${*%% *}"
+  done
 }
 
 # rewrite NAME ARGUMENT...: patches the working folder, and keeps the evidence under NAME.

@@ -30,6 +30,7 @@ Json describeCounts(const Spending &spending) {
   return {{"sectors", spending.counts.sectors},
           {"barriers", spending.counts.barriers},
           {"atomics", spending.counts.atomics},
+          {"bank_conflicts", spending.counts.bankConflicts},
           {"launches", spending.counts.launches}};
 }
 

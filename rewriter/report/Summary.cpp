@@ -119,10 +119,15 @@ std::string caveatsOf(const Result &result) {
 std::string reasonsOf(const Result &result) {
   std::string text;
   for (const KernelResult &kernel : result.kernels) {
-    for (const Decline &decline : kernel.declines)
-      if (isNotable(decline))
-        text += llvm::formatv("  {0}: {1}: {2}\n", kernel.id.name, decline.pass,
-                              withShortPaths(decline.reason));
+    std::set<std::string> said;
+    for (const Decline &decline : kernel.declines) {
+      if (!isNotable(decline) || !said.insert(decline.reason).second)
+        continue;
+      // A reason that several passes give, such as a race, is about the kernel.
+      const bool shared = std::ranges::count(kernel.declines, decline.reason, &Decline::reason) > 1;
+      text += llvm::formatv("  {0}: {1}{2}\n", kernel.id.name, shared ? "" : decline.pass + ": ",
+                            withShortPaths(decline.reason));
+    }
     if (kernel.changes.empty() && llvm::none_of(kernel.declines, isNotable))
       text +=
           llvm::formatv("  {0}: nothing in it that the chosen passes rewrite\n", kernel.id.name);

@@ -46,7 +46,7 @@ TEST(Relaunch, PassesTheOriginalExtentUnlessTheGridCoversTheGuard) {
               Becomes("named<<<(grid.x * block.x + 31) / 32, 288, 0, 0>>>(in, out, argc);"));
   EXPECT_THAT(results["floors"], Becomes("(in, out, argc, argc / 256 * 256u);"));
   EXPECT_THAT(results["rounded"],
-              Becomes("(in, out, argc, static_cast<unsigned>(ceil(argc / 64.0)) * (argc + 1));"));
+              Becomes("roundedThreadsX = static_cast<unsigned>(ceil(argc / 64.0)) * (argc + 1);"));
   for (const char *name : {"other", "stale", "configured"})
     EXPECT_THAT(results[name], Becomes("j < n && j < extentX")) << name;
 }
