@@ -5,15 +5,13 @@
 #include "passes/analysis/IndexForm.h"
 #include "passes/edit/Editor.h"
 
-#include <clang/ASTMatchers/ASTMatchFinder.h>
-
 namespace cuopt {
 namespace {
 
-using namespace ast_matchers;
-
 constexpr std::array kFactors{8, 4, 16, 2, 1};
 constexpr std::int64_t kMostTrips = 4096;
+/// Up to here, unrolling mostly serves to keep an array in registers or to issue loads together.
+constexpr std::int64_t kShortLoop = 32;
 
 /// A `#pragma unroll` that could ask for less.
 struct Request {
@@ -38,18 +36,19 @@ std::optional<std::int64_t> tripCount(const Body &body, const CountedLoop &count
 }
 
 /// Only full unrolling makes such an index constant, and keeps the array in registers.
-void requireNoLocalArray(const Body &body, const Stmt *loop) {
-  const auto subscript = arraySubscriptExpr().bind("element");
-  for (const BoundNodes &nodes : match(ast_matchers::findAll(subscript), *loop, body.context())) {
-    const auto *element = nodes.getNodeAs<ArraySubscriptExpr>("element");
+bool indexesLocalArray(const Body &body, const Stmt *loop) {
+  return llvm::any_of(findAll<ArraySubscriptExpr>(loop), [&](const ArraySubscriptExpr *element) {
     const Address address = addressOf(body, element);
-    const bool moves = llvm::any_of(leavesOf(body, element), [&](const Atom &leaf) {
-      const auto *variable = std::get_if<const VarDecl *>(&leaf);
-      return variable && *variable != address.root && body.isChangedWithin(*variable, loop);
-    });
-    body.unit().require(!address.inLocal || !moves, element,
-                        "the loop indexes a local array, which a cap would move to the stack");
-  }
+    return address.inLocal && llvm::any_of(leavesOf(body, element), [&](const Atom &leaf) {
+             const auto *variable = std::get_if<const VarDecl *>(&leaf);
+             return variable && *variable != address.root && body.isChangedWithin(*variable, loop);
+           });
+  });
+}
+
+bool statesMinimumBlocks(const FunctionDecl *kernel) {
+  const auto *bounds = kernel->getAttr<CUDALaunchBoundsAttr>();
+  return bounds && bounds->getMinBlocks();
 }
 
 /// The argument of the pragma, which may be empty, up to a comment or the end of the directive.
@@ -82,14 +81,17 @@ std::optional<Request> requestOf(const Body &body, const AttributedStmt *attribu
   if (!trips && !asked)
     return std::nullopt;
   const std::int64_t factor = std::min(trips.value_or(kMostTrips), asked.value_or(kMostTrips));
-  if (factor <= 1)
+  const bool needsArray = indexesLocalArray(body, loop);
+  // With minimum blocks, the kernel has chosen its occupancy and may spend the registers it gets.
+  if (factor <= 1 || (factor <= kShortLoop && (needsArray || statesMinimumBlocks(body.function()))))
     return std::nullopt;
   const Span argument = argumentOf(body.unit(), hint);
   const StringRef written =
       body.unit().fileOf(loop->getBeginLoc())->text.slice(argument.begin, argument.end);
   body.unit().require(wordsOf(written).empty(), loop,
                       "the unroll factor is a named setting; change it where it is set");
-  requireNoLocalArray(body, loop);
+  body.unit().require(!needsArray, loop,
+                      "the loop indexes a local array, which a cap would move to the stack");
   return Request{body.function(), argument, factor};
 }
 
@@ -102,7 +104,7 @@ std::vector<const FunctionDecl *> functionsOwnedBy(const Program &program,
     return pattern ? pattern : function;
   };
   for (std::size_t next = 0; next < owned.size(); ++next)
-    for (const CallExpr *call : cuopt::findAll<CallExpr>(owned[next]->getBody())) {
+    for (const CallExpr *call : findAll<CallExpr>(owned[next]->getBody())) {
       const FunctionDecl *callee = call->getDirectCallee();
       callee = callee ? callee->getDefinition() : nullptr;
       if (!callee || !instance.unit->fileOf(callee->getLocation()) || callee->isImplicit() ||
@@ -129,7 +131,7 @@ void propose(const Program &program, const Instance &instance, Proposal &proposa
     const Body body(*instance.unit, function);
     // The small loops of helpers are mostly unrolled for good reason, and not worth a remark.
     Proposal unreported;
-    for (const AttributedStmt *attributed : cuopt::findAll<AttributedStmt>(body.root()))
+    for (const AttributedStmt *attributed : findAll<AttributedStmt>(body.root()))
       attempt(function == instance.function ? proposal : unreported, [&] {
         if (const auto request = requestOf(body, attributed))
           requests.push_back(*request);

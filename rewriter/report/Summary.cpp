@@ -1,4 +1,5 @@
 #include "rewriter/report/Report.h"
+#include "rewriter/search/Choice.h"
 #include "rewriter/support/Text.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -118,11 +119,17 @@ std::string caveatsOf(const Result &result) {
 
 std::string reasonsOf(const Result &result) {
   std::string text;
+  // Without a GPU nearly every kernel has these, so they get one line a pass.
+  std::map<std::string, Words> untimed;
   for (const KernelResult &kernel : result.kernels) {
     std::set<std::string> said;
     for (const Decline &decline : kernel.declines) {
       if (!isNotable(decline) || !said.insert(decline.reason).second)
         continue;
+      if (result.kernels.size() > 1 && decline.reason.ends_with(kOnlyGpuCanTell)) {
+        untimed[decline.pass].push_back(kernel.id.name);
+        continue;
+      }
       // A reason that several passes give, such as a race, is about the kernel.
       const bool shared = std::ranges::count(kernel.declines, decline.reason, &Decline::reason) > 1;
       text += llvm::formatv("  {0}: {1}{2}\n", kernel.id.name, shared ? "" : decline.pass + ": ",
@@ -132,6 +139,8 @@ std::string reasonsOf(const Result &result) {
       text +=
           llvm::formatv("  {0}: nothing in it that the chosen passes rewrite\n", kernel.id.name);
   }
+  for (const auto &[pass, kernels] : untimed)
+    text += llvm::formatv("  {0}: {1}: {2}\n", llvm::join(kernels, ", "), pass, kOnlyGpuCanTell);
   return text.empty() ? text : "\nLeft alone:\n" + text;
 }
 

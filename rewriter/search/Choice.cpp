@@ -45,7 +45,7 @@ std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const tra
 std::optional<std::string> whyNoLeaner(const Footprint &before, const Footprint &after) {
   if (isLeaner(after, before))
     return std::nullopt;
-  return "no fewer spills and no higher occupancy; only a GPU can tell if it is faster";
+  return kOnlyGpuCanTell;
 }
 
 bool isLeaner(const Footprint &first, const Footprint &second) {

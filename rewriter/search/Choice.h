@@ -5,6 +5,9 @@
 
 namespace cuopt {
 
+inline constexpr const char *kOnlyGpuCanTell =
+    "no fewer spills and no higher occupancy; only a GPU can tell if it is faster";
+
 /// Each returns why the change is not worth making, if it is not.
 std::optional<std::string> whyNotFaster(const Timing &before, const Timing &after);
 std::optional<std::string> whyNoLessTraffic(const trace::Cost &before, const trace::Cost &after);

@@ -52,7 +52,7 @@ target_compile_definitions(sums PRIVATE main=run "GREETING=\"a b\"")
 
 INSTANTIATE_TEST_SUITE_P(Generators, CMakeProject, testing::Values("Ninja", "Unix Makefiles"));
 
-TEST_F(Cli, EveryPassFiresAndVerifiesOnTheExamples) {
+TEST_F(Cli, TheExamplesVerifyWithThePassesThatCountsCanChoose) {
   folder.copyIn("examples");
   ASSERT_EQ(folder.shell("cmake -B build -DCMAKE_BUILD_TYPE=Release").status, 0);
   const json result = report("src/*.cu -p build --verify=cpu --arch=sm_90");
@@ -62,10 +62,26 @@ TEST_F(Cli, EveryPassFiresAndVerifiesOnTheExamples) {
       passes.insert(change["pass"].get<std::string>());
       EXPECT_EQ(kernel["verdict"],
                 kernel["name"] == "atomicSum" ? "within-tolerance" : "identical");
+      // Its pragmas come from stage-strided, and fewer registers would only slow it down.
+      EXPECT_FALSE(kernel["name"] == "matvec" && change["pass"] == "unroll-cap");
     }
-  EXPECT_THAT(passes, testing::ElementsAre("aos-to-soa", "launch-bounds", "stage-strided",
-                                           "unroll-cap", "warp-reduce"))
+  EXPECT_THAT(passes, testing::IsSupersetOf({"accumulate", "aos-to-soa", "pad-shared",
+                                             "privatize-atomics", "remap-threads", "stage-strided",
+                                             "tile", "unroll-cap", "warp-reduce"}))
       << outcome.output;
+}
+
+TEST_F(Cli, TheOtherPassesFireOnTheirExamplesWithoutVerification) {
+  folder.copyIn("examples");
+  for (const auto &[pass, example] : {std::pair{"coarsen", "saxpy"},
+                                      {"read-only", "prefix_columns"},
+                                      {"launch-bounds", "column_dot"}}) {
+    const std::string source = std::string("src/") + example + ".cu";
+    const json result =
+        report(source + " --fix --verify=off --arch=sm_90 --passes=" + pass + " --");
+    EXPECT_EQ(result["kernels"][0]["changes"].size(), 1U) << outcome.output;
+    EXPECT_THAT(folder.runOnCpu(source).output, HasSubstr("PASS")) << pass;
+  }
 }
 
 TEST_F(Cli, NeverVerifiesAHeaderThatTheBuildWouldBypass) {

@@ -38,6 +38,10 @@ __global__ void array(float *p) {
   for (int k = 0; k < 64; ++k) { const int at = 63 - k; window[at] = p[k]; }
   *p = window[3];
 }
+__global__ void __launch_bounds__(64, 2) tuned(float *p) {
+#pragma unroll
+  for (int k = 0; k < 16; ++k) p[k] = 0;
+}
 int main() {})");
   EXPECT_THAT(kernels["full"], Becomes("#pragma unroll 8 // why"));
   EXPECT_EQ(kernels["full"].versions.size(), 5);
@@ -47,6 +51,7 @@ int main() {})");
   EXPECT_THAT(kernels["calls"], Becomes("unroll 8\n  for (int k = 0; k < 64; ++k) p[k] = 1"));
   EXPECT_THAT(kernels["calls"], Becomes("unroll\n  for (int k = 0; k < 64; ++k) p[k] = 2"));
   EXPECT_THAT(kernels["shares"].versions, IsEmpty());
+  EXPECT_THAT(kernels["tuned"].versions, IsEmpty());
   EXPECT_THAT(kernels["once"].versions, IsEmpty());
   EXPECT_THAT(kernels["macro"], IsDeclined("comes from a macro"));
   EXPECT_THAT(kernels["array"], IsDeclined("local array"));
