@@ -35,8 +35,9 @@ TEST_F(Cli, SaysWhatTheBudgetCutOff) {
 }
 
 TEST_F(Cli, CachedCandidatesFollowTheHeaders) {
-  folder.write("a.cu", "#include \"step.h\"\n__global__ void k(float *p) { *p += kStep; }\n"
-                       "int main() { k<<<1, 1024>>>(nullptr); }\n");
+  folder.write("a.cu",
+               "#include \"step.h\"\n__global__ void k(float *p) { p[threadIdx.x] += kStep; }\n"
+               "int main() { k<<<1, 1024>>>(nullptr); }\n");
   const auto entriesAfterRun = [&](const char *step) {
     folder.write("step.h", std::string("constexpr float kStep = ") + step + ";\n");
     report("a.cu --verify=off --passes=launch-bounds --arch=sm_75 --cache=../kept");
