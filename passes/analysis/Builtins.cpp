@@ -71,11 +71,12 @@ StringRef atomicName(const Stmt *stmt) {
 
 bool isPureLibraryFunction(const FunctionDecl *function) {
   static constexpr std::array kImpure{
-      "__sync",      "__shfl", "__ballot",  "__any",     "__all",  "__activemask", "__match",
-      "__reduce",    "__uni",  "__threadf", "__nanosl",  "__trap", "__brkpt",      "__nvvm",
-      "__barrier",   "__prof", "__pm",      "__cluster", "__cvta", "__pipeline",   "__builtin_tr",
-      "__builtin_u", "clock",  "tex",       "surf",      "malloc", "alloca",       "cuda",
-      "syncthread",  "ballot", "any",       "all",       "abort",  "exit",         "rand"};
+      "__sync",  "__shfl",     "__ballot",     "__any",       "__all",      "__activemask",
+      "__match", "__reduce",   "__uni",        "__threadf",   "__nanosl",   "__trap",
+      "__brkpt", "__nvvm",     "__barrier",    "__prof",      "__pm",       "__cluster",
+      "__cvta",  "__pipeline", "__builtin_tr", "__builtin_u", "clock",      "tex",
+      "surf",    "malloc",     "alloca",       "cuda",        "syncthread", "ballot",
+      "any",     "all",        "abort",        "exit",        "rand",       "__nv_atomic"};
   const std::string name = function->getNameAsString();
   const StringRef space = topNamespace(function);
   if (space == "cooperative_groups")

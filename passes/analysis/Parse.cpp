@@ -1,8 +1,10 @@
 #include "passes/Passes.h"
+#include "passes/analysis/Dialect.h"
 #include "passes/analysis/Unit.h"
 
 #include <clang/Frontend/ASTUnit.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Tooling/Tooling.h>
@@ -11,31 +13,13 @@
 namespace cuopt {
 namespace {
 
-constexpr const char *kDialectPath = "/cuopt-rewrite/nvcc_dialect.h";
-
-// What nvcc declares and Clang's CUDA headers do not. Only the declarations matter.
-constexpr const char *kDialect = R"(
-#pragma clang system_header
-#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
-#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
-#ifndef __maxnreg__
-#define __maxnreg__(count) __attribute__((annotate("maxnreg")))
-#endif
-#define CUOPT_HOST_MIN_MAX(Result, A, B) __host__ Result min(A, B); __host__ Result max(A, B);
-CUOPT_HOST_MIN_MAX(int, int, int)
-CUOPT_HOST_MIN_MAX(unsigned, unsigned, unsigned)
-CUOPT_HOST_MIN_MAX(unsigned, int, unsigned)
-CUOPT_HOST_MIN_MAX(unsigned, unsigned, int)
-CUOPT_HOST_MIN_MAX(long, long, long)
-CUOPT_HOST_MIN_MAX(unsigned long, unsigned long, unsigned long)
-CUOPT_HOST_MIN_MAX(long long, long long, long long)
-CUOPT_HOST_MIN_MAX(unsigned long long, unsigned long long, unsigned long long)
-CUOPT_HOST_MIN_MAX(float, float, float)
-CUOPT_HOST_MIN_MAX(double, double, double)
-CUOPT_HOST_MIN_MAX(double, float, double)
-CUOPT_HOST_MIN_MAX(double, double, float)
-#undef CUOPT_HOST_MIN_MAX
-)";
+class ReadAsNvcc : public SyntaxOnlyAction {
+protected:
+  bool BeginSourceFileAction(CompilerInstance &compiler) override {
+    readAsNvcc(compiler.getPreprocessor());
+    return SyntaxOnlyAction::BeginSourceFileAction(compiler);
+  }
+};
 
 class BuildAst : public tooling::ToolAction {
 public:
@@ -48,15 +32,16 @@ public:
     PreprocessorOptions &options = invocation->getPreprocessorOpts();
     for (const auto &[path, text] : overlay_)
       options.addRemappedFile(path, llvm::MemoryBuffer::getMemBufferCopy(text, path).release());
-    options.addRemappedFile(kDialectPath, llvm::MemoryBuffer::getMemBuffer(kDialect).release());
-    options.Includes.insert(options.Includes.begin() + 1, kDialectPath);
+    declareNvccDialect(options);
+    addHostCompilerHeaders(invocation->getHeaderSearchOpts());
     options.DetailedRecord = true;
     const auto diagnostics = CompilerInstance::createDiagnostics(
         files->getVirtualFileSystem(), invocation->getDiagnosticOpts(), consumer, false);
     // Volatile files are read, not mapped, so their text stays as it was parsed.
-    ast = ASTUnit::LoadFromCompilerInvocation(invocation, std::move(containers), nullptr,
-                                              diagnostics, files, false, CaptureDiagsKind::None, 0,
-                                              TU_Complete, false, false, true);
+    ReadAsNvcc action;
+    ast.reset(ASTUnit::LoadFromCompilerInvocationAction(
+        invocation, std::move(containers), nullptr, diagnostics, &action, nullptr, true, "", false,
+        CaptureDiagsKind::None, 0, false, true));
     return ast && !diagnostics->hasErrorOccurred();
   }
 

@@ -243,8 +243,8 @@ private:
     } else if (!isPureLibraryFunction(callee)) {
       const std::string name = callee->getNameAsString();
       reach.cooperates = true;
-      if (name.starts_with("__threadfence") || name.starts_with("surf") ||
-          name.starts_with("cuda") || topNamespace(callee) == "cuda")
+      if (name.starts_with("__threadfence") || name.starts_with("__nv_atomic") ||
+          name.starts_with("surf") || name.starts_with("cuda") || topNamespace(callee) == "cuda")
         reach.listens = call;
     } else {
       reach.cooperates |= !atomicName(call).empty();
