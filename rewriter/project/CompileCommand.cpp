@@ -1,5 +1,6 @@
 #include "rewriter/project/CompileCommand.h"
 
+#include "rewriter/project/ShellLine.h"
 #include "rewriter/support/Errors.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -265,19 +266,17 @@ Words expandResponseFiles(const Words &words, const fs::path &directory) {
 
 CompileCommand parseCompileCommand(const Words &words, const fs::path &directory,
                                    const fs::path &source) {
-  const auto compiler = llvm::find_if(words, [](const std::string &word) {
-    return !llvm::is_contained({"ccache", "sccache", "distcc"}, fs::path(word).filename().string());
-  });
-  if (compiler == words.end())
+  const Words call = withoutLaunchers(words);
+  if (call.empty())
     throw UserError("the command for " + source.string() + " is empty; configure the build again");
-  CompileCommand command{.directory = directory, .compiler = *compiler};
+  CompileCommand command{.directory = directory, .compiler = call.front()};
   if (command.compiler.find('/') != std::string::npos)
     command.compiler = directory / command.compiler;
   // A source that is a link still finds its includes beside the link.
   const fs::path named = directory / source;
   command.source = realPath(named.parent_path()) / named.filename();
   command.isCuda = source.extension() == ".cu";
-  Parser(command, expandResponseFiles({compiler + 1, words.end()}, directory)).parse();
+  Parser(command, expandResponseFiles({call.begin() + 1, call.end()}, directory)).parse();
   if (command.relocatable)
     command.languageFlags.emplace_back("-fgpu-rdc");
   return command;

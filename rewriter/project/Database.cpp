@@ -1,5 +1,6 @@
 #include "rewriter/project/Database.h"
 
+#include "rewriter/project/ShellLine.h"
 #include "rewriter/support/Errors.h"
 #include "rewriter/support/Text.h"
 
@@ -46,14 +47,9 @@ void addStep(Words words, const fs::path &directory, LinkSteps &steps) {
 }
 
 void addSteps(StringRef script, const fs::path &directory, LinkSteps &steps) {
-  for (const StringRef line : llvm::split(script, '\n')) {
-    Words command;
-    for (const std::string &word : splitWords(line.str() + " &&"))
-      if (word == "&&")
-        addStep(std::exchange(command, {}), directory, steps);
-      else
-        command.push_back(word);
-  }
+  for (const StringRef line : llvm::split(script, '\n'))
+    for (const ShellCommand &command : commandsOfLine(line, directory))
+      addStep(command.words, command.directory, steps);
 }
 
 std::string ninjaOf(const fs::path &buildFolder) {
@@ -156,6 +152,28 @@ private:
   std::map<fs::path, std::size_t> units_;
 };
 
+/// The command of an entry that compiles: nvcc's, else the first with `-c`, else the last.
+ShellCommand compilingCommand(const nlohmann::json &entry, const fs::path &directory) {
+  if (entry.contains("arguments"))
+    return {directory, entry.at("arguments").get<Words>()};
+  const auto commands = commandsOfLine(entry.at("command").get<std::string>(), directory);
+  if (commands.empty())
+    return {directory};
+  auto found = llvm::find_if(commands, [](const ShellCommand &each) {
+    return fs::path(each.words.front()).filename() == "nvcc";
+  });
+  if (found == commands.end())
+    found = llvm::find_if(
+        commands, [](const ShellCommand &each) { return llvm::is_contained(each.words, "-c"); });
+  return found == commands.end() ? commands.back() : *found;
+}
+
+/// A tool that records processes also sees those that nvcc starts.
+bool isStepOfNvcc(const Words &words, const fs::path &source) {
+  return source.filename().string().starts_with("tmpxft_") ||
+         (llvm::is_contained(words, "-E") && llvm::is_contained(words, "-D__NVCC__"));
+}
+
 } // namespace
 
 std::vector<CompileCommand> readDatabase(const fs::path &file) {
@@ -168,12 +186,13 @@ std::vector<CompileCommand> readDatabase(const fs::path &file) {
   try {
     const auto entries = nlohmann::json::parse(*text).get<std::vector<nlohmann::json>>();
     for (const nlohmann::json &entry : entries) {
-      const Words words = entry.contains("arguments")
-                              ? entry.at("arguments").get<Words>()
-                              : splitWords(entry.at("command").get<std::string>());
-      commands.push_back(parseCompileCommand(
-          words, realPath(entry.at("directory").get<std::string>(), file.parent_path()),
-          entry.at("file").get<std::string>()));
+      const fs::path start = realPath(entry.at("directory").get<std::string>(), file.parent_path());
+      const auto [directory, words] = compilingCommand(entry, start);
+      // After a `cd`, generators disagree on the folder that the file is named from.
+      const fs::path named = entry.at("file").get<std::string>();
+      const fs::path source = (fs::exists(start / named) ? start : directory) / named;
+      if (!isStepOfNvcc(words, source))
+        commands.push_back(parseCompileCommand(words, directory, source));
     }
   } catch (const nlohmann::json::exception &error) {
     throw UserError(displayPath(file) + " is no compile database: " + error.what() +

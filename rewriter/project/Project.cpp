@@ -2,9 +2,12 @@
 
 #include "rewriter/project/SourceScan.h"
 #include "rewriter/support/Errors.h"
+#include "rewriter/support/Text.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
+
+#include <regex>
 
 namespace cuopt {
 namespace {
@@ -120,6 +123,28 @@ std::set<fs::path> neighbours(const Project &project, SourceScan &scan) {
   return found;
 }
 
+/// The oldest architecture that the toolkit has stands in for those that it has dropped.
+void replaceDroppedArchitectures(Project &project) {
+  if (project.toolkit.architectures.empty())
+    return;
+  const int oldest = std::ranges::min(project.toolkit.architectures);
+  std::set<int> dropped;
+  for (const std::size_t index : project.related) {
+    CompileCommand &command = project.commands[index];
+    while (!command.architectures.empty() && *command.architectures.begin() < oldest) {
+      const int arch = command.architectures.extract(command.architectures.begin()).value();
+      command.architectures.insert(oldest);
+      dropped.insert(arch);
+      const std::regex name('_' + std::to_string(arch) + "\\b");
+      for (std::string &flag : command.archFlags)
+        flag = std::regex_replace(flag, name, '_' + std::to_string(oldest));
+    }
+  }
+  for (const int arch : dropped)
+    warn("this nvcc no longer builds for sm_" + std::to_string(arch) + ", so sm_" +
+         std::to_string(oldest) + " is checked in its place");
+}
+
 } // namespace
 
 bool Project::readsGivenFile(std::size_t command) const {
@@ -175,6 +200,7 @@ Project loadProject(const Options &options) {
   for (const fs::path &file : files)
     project.identifiers[file] = scan.identifiers(file);
   project.toolkit = findToolkit(nvcc);
+  replaceDroppedArchitectures(project);
   for (CompileCommand &command : project.commands)
     if (command.compiler == "nvcc")
       command.compiler = project.toolkit.nvcc;

@@ -17,6 +17,10 @@ Workspace::Workspace(const Project &project, int arch,
   std::vector<std::shared_ptr<const Parsed>> results(cuda.size());
   inParallel(cuda.size(), [&](std::size_t at) { results[at] = parser_->parse(cuda[at], {}); });
 
+  const bool hasWork = llvm::any_of(llvm::zip(cuda, results), [&](const auto &each) {
+    const auto &[index, parsed] = each;
+    return parsed->result.unit && project.readsGivenFile(index);
+  });
   for (const auto &[index, parsed] : llvm::zip(cuda, results)) {
     const ParseResult &result = parsed->result;
     const std::string source = displayPath(project.commands[index].source);
@@ -29,7 +33,7 @@ Workspace::Workspace(const Project &project, int arch,
       const auto paths = llvm::make_first_range(read);
       files_.emplace_back(paths.begin(), paths.end());
       originals_.merge(read);
-    } else if (!project.readsGivenFile(index)) {
+    } else if (hasWork || !project.readsGivenFile(index)) {
       warn(source + " cannot be analysed, so what it mentions stays as it is: " +
            firstError(result.diagnostics));
       surroundings_.frozenFiles.insert(project.reach[index].begin(), project.reach[index].end());

@@ -92,5 +92,23 @@ TEST_F(Cli, NeverVerifiesAHeaderThatTheBuildWouldBypass) {
   EXPECT_THAT(kernel["declined"].dump(), HasSubstr("absolute path"));
 }
 
+TEST_F(Cli, GoesOnPastASourceThatOnlyNvccCanRead) {
+  folder.write("a.cu", kKernel + kMain);
+  folder.write("b.cu", "#ifdef __clang__\n#error unreadable\n#endif\n");
+  const json result = report("a.cu b.cu --verify=off --passes=launch-bounds");
+  EXPECT_EQ(result["kernels"][0]["changes"].size(), 1);
+  EXPECT_THAT(outcome.output, HasSubstr("b.cu cannot be analysed"));
+  EXPECT_EQ(folder.shell("cuopt-rewrite b.cu --verify=off").status, 2);
+  folder.write("b.cu", "int broken = missing;");
+  EXPECT_EQ(folder.shell("cuopt-rewrite a.cu b.cu --verify=off").status, 2);
+}
+
+TEST_F(Cli, TakesABuildForAnArchitectureThatTheToolkitDropped) {
+  folder.write("a.cu", kKernel + kMain);
+  const json result = report("a.cu --verify=off --passes=launch-bounds -- -arch=sm_30");
+  EXPECT_EQ(result["kernels"][0]["changes"].size(), 1);
+  EXPECT_THAT(outcome.output, HasSubstr("no longer builds for sm_30"));
+}
+
 } // namespace
 } // namespace cuopt::test
