@@ -1,5 +1,7 @@
 #include "passes/analysis/FlatThreads.h"
 
+#include "passes/analysis/OtherBuilds.h"
+
 namespace cuopt {
 namespace {
 
@@ -136,7 +138,7 @@ bool covers(const KernelFacts &facts, const Launch &launch, unsigned axis, const
 } // namespace
 
 bool launchesCover(const KernelFacts &facts, unsigned axis, const Expr *bound) {
-  const bool configurable = isConfigurable(facts.unit, bound);
+  const bool configurable = dependsOnBuild(facts.unit, bound);
   const IndexForm form = formOf(facts.body, bound);
   return !configurable &&
          ifProved([&] {

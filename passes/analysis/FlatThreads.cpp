@@ -1,5 +1,6 @@
 #include "passes/analysis/FlatThreads.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Spelling.h"
 
 namespace cuopt {
@@ -133,14 +134,21 @@ private:
     const IndexForm size = coordinate(Coordinate::BlockSize, axis);
     FlatAxis &flat = result_.axes[axis];
     if (equals(coordinate(Coordinate::Block, axis) * size + coordinate(Coordinate::Thread, axis)))
-      flat.indices.push_back(expr);
+      flat.indices.push_back(asWritten(expr));
     else if (equals(coordinate(Coordinate::GridSize, axis) * size))
-      flat.totals.push_back(expr);
+      flat.totals.push_back(asWritten(expr));
     else
       return false;
     // The other axes end at 65535 blocks.
     flat.wide |= axis == 0 && !endsInInt(expr);
     return true;
+  }
+
+  /// A macro that stands for an index has parentheses around it, and is replaced as a whole.
+  const Expr *asWritten(const Expr *expr) const {
+    while (!facts_.unit.textOf(expr->getSourceRange()) && isa<ParenExpr>(body_.parent(expr)))
+      expr = cast<Expr>(body_.parent(expr));
+    return expr;
   }
 
   /// Not merely through a local that already holds an index.
@@ -243,6 +251,7 @@ std::vector<const Expr *> visibleCoordinates(const Body &body) {
 
 FlatThreads flatThreads(const KernelFacts &facts) {
   facts.body.requirePlainCode();
+  requireAllBranchesSeen(facts);
   requireIndependent(facts);
   return Finder(facts).find();
 }

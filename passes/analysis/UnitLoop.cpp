@@ -1,5 +1,7 @@
 #include "passes/analysis/UnitLoop.h"
 
+#include "passes/analysis/OtherBuilds.h"
+
 namespace cuopt {
 namespace {
 
@@ -14,7 +16,7 @@ bool stepsByOne(const Body &body, const CountedLoop &counted) {
     return unary->isIncrementOp() && variableOf(unary->getSubExpr()) == counter;
   const auto *binary = dyn_cast<BinaryOperator>(step);
   if (!binary || variableOf(binary->getLHS()) != counter ||
-      isConfigurable(body.unit(), binary->getRHS()->IgnoreImpCasts()))
+      dependsOnBuild(body.unit(), binary->getRHS()))
     return false;
   const IndexForm right = formOf(body, binary->getRHS());
   return (binary->getOpcode() == BO_AddAssign && right == IndexForm(1)) ||

@@ -2,6 +2,7 @@
 
 #include "passes/KernelPass.h"
 #include "passes/analysis/Contraction.h"
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/coarsen/Packs.h"
 #include "passes/coarsen/StrideLoop.h"
 #include "passes/edit/LaunchLocals.h"
@@ -150,6 +151,7 @@ void propose(const KernelFacts &facts, Proposal &proposal) {
   if (cooperates || facts.effects.synchronizes() ||
       llvm::none_of(facts.effects.accesses, std::mem_fn(&Access::writes)))
     return;
+  requireAllBranchesSeen(facts);
   std::vector<const Stmt *> loops;
   walk(facts.body.root(), [&](const Stmt *stmt) {
     if (isLoop(stmt))

@@ -1,5 +1,6 @@
 #include "passes/coarsen/ElementWise.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 
 namespace cuopt {
@@ -119,6 +120,11 @@ private:
     return restIsFixed ? form.coefficientOf(position_).constant() : std::nullopt;
   }
 
+  bool hasOpenStep(const Expr *index) const {
+    return cuopt::hasOpenStep(body_, index, sources_,
+                              [&](const Expr *part) { return moves(part); });
+  }
+
   bool noteLocals(const Stmt *stmt) {
     std::set<const VarDecl *> fixed = fixed_;
     std::map<const VarDecl *, std::int64_t> steps = found_.steps;
@@ -132,7 +138,7 @@ private:
       const auto step = isIndex ? stepOf(formOf(body_, value)) : std::nullopt;
       if (hasOneValue(variable) && isFixed(value))
         fixed.insert(variable);
-      else if (step && *step >= 0 && !widensWrapped(value))
+      else if (step && *step >= 0 && !widensWrapped(value) && !hasOpenStep(value))
         steps[variable] = *step;
       else
         return false;
@@ -148,7 +154,7 @@ private:
       return false;
     // `i - 1 < n` in unsigned arithmetic is a lower bound too.
     const Expr *index = bound->low;
-    return stepOf(formOf(body_, index)) == 1 && !widensWrapped(index) &&
+    return stepOf(formOf(body_, index)) == 1 && !widensWrapped(index) && !hasOpenStep(index) &&
            (index->getType()->isSignedIntegerType() || !subtracts(index));
   }
 
@@ -266,11 +272,12 @@ private:
     if (!plain.address.root && member && !member->isArrow())
       plain.address.root = dyn_cast_or_null<ParmVarDecl>(variableOf(member->getBase()));
     const auto size = stageableSize(facts_, plain);
-    const bool fits =
-        size && *size <= kLargestElement && llvm::isPowerOf2_64(*size) &&
-        body_.usage(element).kind != Usage::Lent && stepOf(access.address.offset) == size &&
-        llvm::all_of(element->children(),
-                     [&](const Stmt *part) { return isKnownEarly(cast<Expr>(part)); });
+    const bool fits = size && *size <= kLargestElement && llvm::isPowerOf2_64(*size) &&
+                      body_.usage(element).kind != Usage::Lent &&
+                      stepOf(access.address.offset) == size && !hasOpenStep(element) &&
+                      llvm::all_of(element->children(), [&](const Stmt *part) {
+                        return isKnownEarly(cast<Expr>(part));
+                      });
     return fits ? size : std::nullopt;
   }
 
@@ -325,7 +332,7 @@ private:
         llvm::all_of(found_.work, [&](const Stmt *stmt) { return isHarmless(stmt, finder); }) &&
         llvm::all_of(all, [&](const Access &access) {
           return finder.isStreamed(access) ||
-                 (isFixed(access.expr) && finder.surelyMakes({access}));
+                 (!access.writes && isFixed(access.expr) && finder.surelyMakes({access}));
         });
     return found_;
   }

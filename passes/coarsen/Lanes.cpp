@@ -25,7 +25,9 @@ public:
 
 private:
   bool isIndex(const Stmt *stmt) const {
-    const auto *sum = dyn_cast<BinaryOperator>(stmt);
+    // A macro that stands for an index has parentheses around it, and is replaced as a whole.
+    const auto *inMacro = stmt->getBeginLoc().isMacroID() ? dyn_cast<ParenExpr>(stmt) : nullptr;
+    const auto *sum = dyn_cast<BinaryOperator>(inMacro ? inMacro->IgnoreParens() : stmt);
     const bool spelledOut = sum && llvm::none_of(findAll<DeclRefExpr>(sum), variableOf) &&
                             findAll<IntegerLiteral>(sum).empty();
     return spelledOut && sum->getType()->isIntegerType() &&

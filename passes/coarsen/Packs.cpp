@@ -1,5 +1,6 @@
 #include "passes/coarsen/Packs.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Spelling.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/UnusedLocals.h"
@@ -86,8 +87,7 @@ public:
       const VarDecl *root = stream.accesses.front().address.root;
       const std::string name = editor_.uniqueName(root ? derivedName(root, "Pack") : "pack");
       const std::string type =
-          llvm::formatv("{0}<{1}, {2}>", pack,
-                        spellElementType(facts_.unit, root, stream.element()->getType()), width_);
+          llvm::formatv("{0}<{1}, {2}>", pack, spellTypeOfElement(body_, stream.element()), width_);
       const std::string place = addressText(stream.element()) + ", " + editor_.name("count");
       if (stream.loads)
         loads.push_back(llvm::formatv("{0}auto {1} = {2}::load({3});",

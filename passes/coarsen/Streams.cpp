@@ -1,5 +1,7 @@
 #include "passes/coarsen/Streams.h"
 
+#include "passes/analysis/OtherBuilds.h"
+
 namespace cuopt {
 namespace {
 
@@ -60,9 +62,10 @@ bool StreamFinder::isStreamed(const Access &access) const {
 bool StreamFinder::isSamePlace(const Access &first, const Access &second) const {
   if (!body_.context().hasSameUnqualifiedType(first.expr->getType(), second.expr->getType()))
     return false;
-  return isSameExpression(first.expr, second.expr, body_.context()) ||
+  return isSameInAnyBuild(facts_.unit, first.expr, second.expr) ||
          (first.address.root && first.address.root == second.address.root &&
-          first.address.offset == second.address.offset);
+          first.address.offset == second.address.offset &&
+          !dependsOnBuild(facts_.unit, first.expr) && !dependsOnBuild(facts_.unit, second.expr));
 }
 
 bool StreamFinder::surelyMakes(const Stmt *stmt, const std::vector<Access> &accesses) const {

@@ -1,6 +1,7 @@
 #include "passes/coarsen/StrideLoop.h"
 
 #include "passes/analysis/FlatThreads.h"
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Prologue.h"
 
 namespace cuopt {
@@ -23,9 +24,11 @@ const Expr *stepOf(const Stmt *advance, const VarDecl *counter) {
 bool isGridStride(const KernelFacts &facts, const Expr *start, const Expr *step) {
   const auto flat = ifProved([&] { return flatThreads(facts).axes[0]; });
   const auto isAmong = [&](const Expr *value, const std::vector<const Expr *> &known) {
-    return llvm::any_of(known, [&](const Expr *each) {
-      return formOf(facts.body, each) == formOf(facts.body, value);
-    });
+    return llvm::any_of(known,
+                        [&](const Expr *each) {
+                          return formOf(facts.body, each) == formOf(facts.body, value);
+                        }) &&
+           !addsOpenConstant(facts.body, value, known);
   };
   return flat && isAmong(start, flat->indices) && isAmong(step, flat->totals);
 }
@@ -71,7 +74,8 @@ std::optional<StrideLoop> strideLoopOf(const KernelFacts &facts, const Stmt *stm
   found.overGrid = isGridStride(facts, start, found.step);
   const bool overBlock =
       formOf(body, start) == IndexForm(Atom(kThreadX)) &&
-      formOf(body, found.step) == IndexForm(Atom(Coordinate{Coordinate::BlockSize, 0}));
+      formOf(body, found.step) == IndexForm(Atom(Coordinate{Coordinate::BlockSize, 0})) &&
+      !dependsOnBuild(facts.unit, start) && !dependsOnBuild(facts.unit, found.step);
   return found.overGrid || overBlock ? std::optional(found) : std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #include "passes/edit/Reindexer.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Prologue.h"
 #include "passes/analysis/Spelling.h"
 
@@ -144,6 +145,7 @@ bool guardsCover(const KernelFacts &facts, ArrayRef<Outcome> guards, const FlatA
     const std::optional<Inequality> bound = inequalityOf(guard);
     return bound && bound->strict &&
            formOf(facts.body, bound->low) == formOf(facts.body, flat.indices[0]) &&
+           !addsOpenConstant(facts.body, bound->low, flat.indices) &&
            launchesCover(facts, axis, bound->high);
   });
 }
@@ -161,10 +163,6 @@ Reindexer::Reindexer(const KernelFacts &facts, Editor &editor, const std::vector
     : facts_(facts), body_(facts.body), editor_(editor), rewritten_(std::move(rewritten)) {
   for (const NewIndex &given : indices) {
     Index &index = indices_.emplace_back(Index{given});
-    // A macro that stands for an index has parentheses around it, and is replaced as a whole.
-    for (const Expr *&use : llvm::concat<const Expr *>(index.uses.indices, index.uses.totals))
-      while (!facts.unit.textOf(use->getSourceRange()) && isa<ParenExpr>(body_.parent(use)))
-        use = cast<Expr>(body_.parent(use));
     const std::vector<const Expr *> &uses = index.uses.indices;
     const std::string axis(1, "XYZ"[index.blockAxis]);
     index.keepsText =

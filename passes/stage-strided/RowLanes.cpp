@@ -39,6 +39,22 @@ bool stores(const Effects &effects) {
   return llvm::any_of(effects.accesses, std::mem_fn(&Access::writes));
 }
 
+/// Each lane has its own locals, and what is stored in them through a pointer cannot be followed.
+void requireNoPointerToLocal(const KernelFacts &facts, ArrayRef<SharedRounds> loops) {
+  const Body &body = facts.body;
+  for (const DeclRefExpr *reference : findAll<DeclRefExpr>(body.root())) {
+    const VarDecl *pointer = variableOf(reference);
+    if (!pointer || !pointer->getType()->isPointerType() || !targetOf(body, reference).inLocal)
+      continue;
+    const Stmt *declaration = body.declarationOf(pointer);
+    facts.unit.require(llvm::any_of(loops,
+                                    [&](const SharedRounds &each) {
+                                      return body.isWithin(declaration, each.loop.loop);
+                                    }),
+                       reference, "a local is reached through a pointer");
+  }
+}
+
 class LaneWriter {
 public:
   LaneWriter(const KernelFacts &facts, const FlatThreads &flat, std::vector<SharedRounds> loops,
@@ -145,11 +161,17 @@ private:
         llvm::none_of(flat_.axes[0].indices,
                       [&](const Expr *index) { return body_.isWithin(index, start); }),
         start, "the loop starts at the thread's own index");
-    const std::string first = editor_.text(span);
+    // Braces would forbid converting the lane, so `j{0}` becomes `j = lane`.
+    const auto *braces = dyn_cast<InitListExpr>(start->IgnoreImpCasts());
+    const bool lacksEquals = braces && rounds.loop.counter->getInitStyle() == VarDecl::ListInit;
+    const std::string first = !braces                 ? editor_.text(span)
+                              : braces->getNumInits() ? editor_.text(braces->getInit(0))
+                                                      : "0";
     const bool isPlain =
         isa<ArraySubscriptExpr>(start->IgnoreImpCasts()) && start->getBeginLoc().isFileID();
     editor_.replace(
-        span, (first == "0" ? "" : (isPlain ? first : asOperand(first, facts_.unit)) + " + ") +
+        span, (lacksEquals ? " = " : "") +
+                  (first == "0" ? "" : (isPlain ? first : asOperand(first, facts_.unit)) + " + ") +
                   editor_.name("lane"));
     editor_.replace(editor_.spanOf(loop->getInc()->getSourceRange()),
                     llvm::formatv("{0} += {1}", rounds.loop.counter->getName(), lanes_));
@@ -264,6 +286,7 @@ void proposeRowLanes(const KernelFacts &facts, const PassOptions &options, Propo
     return;
   }
   const FlatThreads flat = flatThreads(facts);
+  requireNoPointerToLocal(facts, loops);
   facts.unit.require(!flat.axes[0].indices.empty() && mostAlong(facts, 1, 1) == 1 &&
                          mostAlong(facts, 1, 2) == 1,
                      loops[0].loop.loop, "the block may have several threads along y or z");

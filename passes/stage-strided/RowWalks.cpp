@@ -1,7 +1,7 @@
 #include "passes/stage-strided/RowWalks.h"
 
 #include "passes/KernelPass.h"
-#include "passes/analysis/Spelling.h"
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/Remaining.h"
 #include "passes/edit/UnusedLocals.h"
@@ -87,6 +87,7 @@ public:
     if (walk_.rows.empty())
       return std::nullopt;
     body_.requirePlainCode();
+    requireAllBranchesSeen(facts_);
     const Unit &unit = facts_.unit;
     unit.require(!hasJump(loop_->getBody()), loop_,
                  "the loop can end early, so its later elements may not exist");
@@ -125,6 +126,8 @@ private:
       const IndexForm &offset = access.address.offset;
       if (!size || offset.coefficientOf(counter) != IndexForm(*size) ||
           access.expr->HasSideEffects(body_.context(), false) ||
+          hasOpenStep(body_, access.expr, {},
+                      [&](const Expr *part) { return leavesOf(body_, part).contains(counter); }) ||
           !llvm::all_of(
               offset.atoms(),
               [&](const Atom &atom) { return atom == counter || invariance_.holds(atom); }) ||
@@ -136,6 +139,9 @@ private:
       const auto same = llvm::find_if(walk_.rows, [&](const Row &row) {
         return row.reads[0].address.root == access.address.root &&
                row.reads[0].address.offset == offset &&
+               (isSameInAnyBuild(facts_.unit, row.element(), access.expr) ||
+                (!dependsOnBuild(facts_.unit, row.element()) &&
+                 !dependsOnBuild(facts_.unit, access.expr))) &&
                body_.context().hasSameUnqualifiedType(row.element()->getType(),
                                                       access.expr->getType());
       });
@@ -212,11 +218,19 @@ public:
     return bytes;
   }
 
-  std::vector<Edit> finish(std::int64_t threads) {
+  std::vector<Edit> finish(std::int64_t threads, std::int64_t budget) {
     std::vector<std::string> lines{"// One row a thread; the extra column avoids bank conflicts."};
+    // Where a build's elements are twice as large, half the warps get a tile.
+    const auto rowsOf = [&](const Tile &tile) {
+      return tile.isOpen && tile.size < 8 && 2 * bytesPerThread() * threads > budget
+                 ? llvm::formatv("sizeof({0}) > {1} ? {2} : {3}", tile.type, tile.size,
+                                 std::max<std::int64_t>(threads / 64, 1) * 32, threads)
+                       .str()
+                 : std::to_string(threads);
+    };
     for (const Tile &tile : tiles_)
       lines.push_back(llvm::formatv("__shared__ {0} {1}[{2}][{3} + 1];", tile.type, tile.name,
-                                    threads, width_));
+                                    rowsOf(tile), width_));
     editor_.insertBefore(statementsOf(body_.root()).front(), llvm::join(lines, "\n"));
     return editor_.edits();
   }
@@ -226,17 +240,19 @@ private:
     std::string type;
     std::string name;
     std::int64_t size = 0;
+    bool isOpen = false;
   };
 
   /// Loops run one after another, so they can share tiles.
   const Tile &tileFor(const Row &row, std::set<std::size_t> &inUse) {
     const VarDecl *root = row.reads[0].address.root;
-    const std::string type = spellElementType(facts_.unit, root, row.element()->getType());
+    const std::string type = spellTypeOfElement(body_, row.element());
     for (std::size_t index = 0; index < tiles_.size(); ++index)
       if (tiles_[index].type == type && inUse.insert(index).second)
         return tiles_[index];
     inUse.insert(tiles_.size());
-    return tiles_.emplace_back(Tile{type, editor_.uniqueName(derivedName(root, "Tile")), row.size});
+    return tiles_.emplace_back(Tile{type, editor_.uniqueName(derivedName(root, "Tile")), row.size,
+                                    hasOpenType(body_, row.element())});
   }
 
   /// The expression as it can be written ahead of the loop's body, without the body's locals.
@@ -309,7 +325,7 @@ void proposeRowStaging(const KernelFacts &facts, llvm::function_ref<std::int64_t
         width * walks[0].rows[0].size <= kCacheLine)
       proposal.candidates.push_back(
           {llvm::formatv("rows go through a shared tile, {0} elements at a time", width),
-           rewriter.finish(threads),
+           rewriter.finish(threads, budget),
            {"proved: no store in the loop changes the rows",
             "guarded: the warp is complete and fits in the tile"}});
   }

@@ -1,5 +1,6 @@
 #include "passes/stage-strided/SharedRounds.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 
 namespace cuopt {
@@ -97,11 +98,11 @@ void requireOwnElements(const KernelFacts &facts, const UnitLoop &loop,
         store.expr, "several rounds may store to one element");
     for (const Access &other : accesses) {
       const bool isSame =
-          isSameExpression(store.expr, other.expr, facts.body.context()) ||
+          isSameInAnyBuild(facts.unit, store.expr, other.expr) ||
           (other.address.root == store.address.root && other.address.offset == offset &&
            facts.body.context().hasSameUnqualifiedType(store.expr->getType(),
                                                        other.expr->getType()) &&
-           !isConfigurable(facts.unit, store.expr) && !isConfigurable(facts.unit, other.expr));
+           !dependsOnBuild(facts.unit, store.expr) && !dependsOnBuild(facts.unit, other.expr));
       facts.unit.require(
           isSame || !facts.mayAlias(store, other), other.expr,
           "one round may read what another stores; mark the pointers __restrict__ if it cannot");

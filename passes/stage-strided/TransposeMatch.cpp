@@ -1,5 +1,6 @@
 #include "passes/stage-strided/TransposeMatch.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/EarlyReturns.h"
 
@@ -13,6 +14,7 @@ public:
 
   Transpose match() {
     body_.requirePlainCode();
+    requireAllBranchesSeen(facts_);
     body_.requireOwnText({found_.element()});
     findHost();
     findReturns();

@@ -1,7 +1,7 @@
 #include "passes/stage-strided/TransposeTiles.h"
 
 #include "passes/analysis/Contraction.h"
-#include "passes/analysis/Spelling.h"
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/LaunchLocals.h"
 #include "passes/edit/Reindexer.h"
@@ -71,12 +71,12 @@ public:
     });
     const std::string own = takeBodyForLoop(editor_, facts_.body);
     const bool stores = transpose_.access.writes;
-    replaceBody(editor_, facts_.body,
-                editor_.fill(kKernel, {{"type", spellElementType(facts_.unit, root,
-                                                                 transpose_.element()->getType())},
-                                       {"tile", tile},
-                                       {"first", stores ? own : forPeer},
-                                       {"second", stores ? forPeer : own}}));
+    replaceBody(
+        editor_, facts_.body,
+        editor_.fill(kKernel, {{"type", spellTypeOfElement(facts_.body, transpose_.element())},
+                               {"tile", tile},
+                               {"first", stores ? own : forPeer},
+                               {"second", stores ? forPeer : own}}));
 
     Candidate candidate{
         llvm::formatv(

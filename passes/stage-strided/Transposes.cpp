@@ -1,6 +1,7 @@
 #include "passes/stage-strided/Transposes.h"
 
 #include "passes/KernelPass.h"
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Spelling.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/EarlyReturns.h"
@@ -36,7 +37,7 @@ public:
   std::vector<Edit> rewrite() {
     const VarDecl *root = transpose_.access.address.root;
     const std::string tile = editor_.name(derivedName(root, "Tile"));
-    const std::string type = spellElementType(facts_.unit, root, transpose_.element()->getType());
+    const std::string type = spellTypeOfElement(body_, transpose_.element());
     const auto [shape, ownSlot, peerSlot] = layOut();
     Peer peer(facts_, transpose_, editor_, true,
               [&](const Stmt *node) -> std::optional<std::string> {

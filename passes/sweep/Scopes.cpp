@@ -11,11 +11,16 @@ const VarDecl *namedBy(const Stmt *node) {
   return isa<DeclRefExpr>(node) ? variableOf(cast<Expr>(node)) : nullptr;
 }
 
-bool startsEmptyOnDevice(const CXXRecordDecl *record) {
+/// The new declaration runs the default constructor once more, and in threads without work too.
+bool startsEmptyOnDevice(const Unit &unit, const CXXRecordDecl *record) {
+  const auto hasEffects = [&](const FunctionDecl *constructor) {
+    return constructor && unit.fileOf(constructor->getLocation()) &&
+           !effectsOf(Body(unit, constructor), constructor->getBody()).isPure();
+  };
   return record->isTriviallyCopyable() && record->hasDefaultConstructor() &&
-         llvm::none_of(record->ctors(), [](const CXXConstructorDecl *each) {
+         llvm::none_of(record->ctors(), [&](const CXXConstructorDecl *each) {
            return each->isDefaultConstructor() && each->isUserProvided() &&
-                  !each->hasAttr<CUDADeviceAttr>();
+                  (!each->hasAttr<CUDADeviceAttr>() || hasEffects(each->getDefinition()));
          });
 }
 
@@ -49,7 +54,12 @@ Scopes::Scopes(const KernelFacts &facts, const Sweep &sweep, Editor &editor)
   comments_[nullptr] = editor.commentsWithin({done, whole.end});
 
   const std::vector<const DeclRefExpr *> evaluated = findAll<DeclRefExpr>(body_.root());
-  for (const VarDecl *variable : sweep.state)
+  std::vector<const VarDecl *> declaredAnew = sweep.state;
+  for (const VarDecl *variable : llvm::make_first_range(sweep.derived))
+    if (!body_.isWithin(body_.declarationOf(variable), sweep.loop.loop))
+      declaredAnew.push_back(variable);
+  declaredAnew.push_back(sweep.loop.counter);
+  for (const VarDecl *variable : declaredAnew)
     for (const Use &use : facts.unit.uses().of(variable))
       facts.unit.require(llvm::is_contained(evaluated, use.reference), use.reference,
                          "sizeof or decltype depends on a local that would be declared anew");
@@ -74,8 +84,9 @@ bool Scopes::isTemporary(const VarDecl *variable) const {
 
 bool Scopes::keepsDeclaration(const VarDecl *variable) const {
   return subscript_.empty() && body_.declarationOf(variable)->isSingleDecl() &&
-         (!variable->hasInit() || (findAll<DeclRefExpr>(variable->getInit()).empty() &&
-                                   !sweep_.axesOf(variable->getInit())));
+         (!variable->hasInit() ||
+          (findAll<DeclRefExpr>(variable->getInit()).empty() &&
+           effectsOf(body_, variable->getInit()).isPure() && !sweep_.axesOf(variable->getInit())));
 }
 
 std::string Scopes::typeOf(const VarDecl *variable) const {
@@ -92,7 +103,7 @@ std::string Scopes::typeOf(const VarDecl *variable) const {
     source = isa<FloatingLiteral>(value) ? variable : source;
   }
   if (!source || type.isVolatileQualified() ||
-      !(type->isScalarType() || (record && startsEmptyOnDevice(record))) ||
+      !(type->isScalarType() || (record && startsEmptyOnDevice(facts_.unit, record))) ||
       (!pointee.isNull() && (pointee->isPointerType() || pointee->isArrayType())))
     facts_.unit.decline(variable->getLocation(),
                         "'" + variable->getName() + "' has a type that cannot be declared anew");
@@ -121,6 +132,8 @@ std::string Scopes::expression(Scope &scope, const Expr *expr) const {
 std::string Scopes::statement(Scope &scope, const Stmt *stmt, Replacement replacement) const {
   return editor_.substitute(editor_.withTrailingComment(editor_.spanOfStatement(stmt)), stmt,
                             [&](const Stmt *node) -> std::optional<std::string> {
+                              if (node != stmt && unused_.contains(node))
+                                return "";
                               for (const Operand &operand : sweep_.operands)
                                 if (llvm::is_contained(operand.reads, node))
                                   return replacement(operand);
@@ -223,7 +236,7 @@ std::string Scopes::guard(Scope &scope, Axes axes) const {
       continue;
     std::string index = scope.index[axis];
     for (const VarDecl *variable : llvm::make_first_range(sweep_.derived))
-      if (bare(body_.definition(variable)) == sweep_.flat.axes[axis].indices[0] &&
+      if (bare(body_.definition(variable)) == bare(sweep_.flat.axes[axis].indices[0]) &&
           variable->getType()->isIntegerType() &&
           body_.context().getIntWidth(variable->getType()) >= (isWide(axis) ? 64U : 32U)) {
         index = variable->getName();
@@ -273,20 +286,24 @@ std::string Scopes::round(Scope &scope, Replacement replacement) {
   for (const Operand &operand : sweep_.operands)
     llvm::append_range(gone, operand.reads);
   body_.requireOwnText(gone);
+  const auto isUnused = [&](const auto &local) {
+    return sweep_.derived.contains(local.first) && local.first->hasInit() &&
+           !isUsedOutside(local.first, gone);
+  };
+  const std::vector<const DeclStmt *> declared = findAll<DeclStmt>(sweep_.loop.loop->getBody());
+  for (const DeclStmt *declaration : llvm::reverse(declared)) {
+    const auto locals = localsSetBy(body_, declaration).value();
+    if (!locals.empty() && isa<CompoundStmt>(body_.parent(declaration)) &&
+        llvm::all_of(locals, isUnused)) {
+      gone.push_back(declaration);
+      unused_.insert(declaration);
+    }
+  }
   Scope own{scope.index, scope.counter};
   std::vector<std::string> lines;
-  const std::vector<const Stmt *> statements = statementsOf(sweep_.loop.loop->getBody());
-  for (const Stmt *stmt : llvm::reverse(statements)) {
-    const auto isUnused = [&](const auto &local) {
-      return sweep_.derived.contains(local.first) && local.first->hasInit() &&
-             !isUsedOutside(local.first, gone);
-    };
-    const auto locals = localsSetBy(body_, stmt);
-    if (locals && !locals->empty() && llvm::all_of(*locals, isUnused))
-      gone.push_back(stmt);
-    else
-      lines.insert(lines.begin(), withComments(stmt, statement(own, stmt, replacement)));
-  }
+  for (const Stmt *stmt : statementsOf(sweep_.loop.loop->getBody()))
+    if (!unused_.contains(stmt))
+      lines.push_back(withComments(stmt, statement(own, stmt, replacement)));
   const VarDecl *counter = sweep_.loop.counter;
   if (own.needs.erase(counter))
     lines.insert(lines.begin(), declarations({scope.index, scope.counter, {counter}}));
@@ -298,8 +315,12 @@ std::string Scopes::round(Scope &scope, Replacement replacement) {
 
 std::string Scopes::after(Scope &scope) {
   std::vector<std::string> lines;
-  for (const Stmt *stmt : sweep_.after)
-    lines.push_back(withComments(stmt, statement(scope, stmt)));
+  for (const Stmt *stmt : sweep_.after) {
+    // A derived local gets its value where it is declared anew.
+    const auto locals = isa<Expr>(stmt) ? localsSetBy(body_, stmt) : std::nullopt;
+    const bool isDerived = locals && sweep_.derived.contains(locals->front().first);
+    lines.push_back(isDerived ? comments_.at(stmt) : withComments(stmt, statement(scope, stmt)));
+  }
   lines.push_back(comments_.at(nullptr));
   return linesOf(lines);
 }

@@ -64,6 +64,8 @@ private:
   /// The comments above each statement; under null, those after the last.
   std::map<const Stmt *, std::string> comments_;
   std::set<const Stmt *> commented_;
+  /// Declarations in the loop that served only the operands' addresses.
+  std::set<const Stmt *> unused_;
 };
 
 } // namespace cuopt

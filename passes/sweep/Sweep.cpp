@@ -1,5 +1,6 @@
 #include "passes/sweep/Sweep.h"
 
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/Reindexer.h"
 
@@ -107,9 +108,40 @@ private:
            llvm::any_of(leavesOf(body_, variable->getInit()), isDealtOut);
   }
 
+  /// Arithmetic, which may also use scalars in constant memory.
+  bool isPlainValue(const Expr *expr) const {
+    bool onlyNames = effectsOf(body_, expr).isPure();
+    walk(expr, [&](const Stmt *part) {
+      const auto *unary = dyn_cast<UnaryOperator>(part);
+      const auto *binary = dyn_cast<BinaryOperator>(part);
+      const auto *member = dyn_cast<MemberExpr>(part);
+      onlyNames &= !isa<ArraySubscriptExpr, CallExpr, CXXConstructExpr>(part) &&
+                   !(member && member->isArrow()) && !(unary && !unary->isArithmeticOp()) &&
+                   !(binary && binary->isAssignmentOp());
+    });
+    return onlyNames || body_.isArithmetic(expr);
+  }
+
+  /// If it ran before the guards, or for an index or a round that does not exist.
+  bool mayDivideByZero(const Stmt *code) const {
+    const auto isTested = [&](const Atom &leaf) {
+      return leaf == Atom(sweep_.loop.counter) ||
+             llvm::any_of(sweep_.guards, [&](const Outcome &guard) {
+               return !sweep_.axesOf(guard.test) && leavesOf(body_, guard.test).contains(leaf);
+             });
+    };
+    return llvm::any_of(findAll<BinaryOperator>(code), [&](const BinaryOperator *binary) {
+      return binary->getType()->isIntegerType() &&
+             llvm::is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign},
+                                binary->getOpcode()) &&
+             (sweep_.axesOf(binary->getRHS()) ||
+              llvm::any_of(leavesOf(body_, binary->getRHS()), isTested));
+    });
+  }
+
   bool derive(const VarDecl *variable) {
     const Expr *definition = body_.definition(variable);
-    if (!definition || !isPortable(definition))
+    if (!definition || !isPortable(definition) || mayDivideByZero(definition))
       return false;
     sweep_.derived[variable] = sweep_.axesOf(definition);
     return true;
@@ -130,13 +162,35 @@ private:
            }));
   }
 
+  /// As in `a += blockIdx.z * size`.
+  bool movesParameter(const Stmt *stmt) const {
+    const auto *change = dyn_cast<BinaryOperator>(stmt);
+    return change && change->isAssignmentOp() &&
+           isa_and_nonnull<ParmVarDecl>(variableOf(change->getLHS())) &&
+           isPlainValue(change->getRHS());
+  }
+
+  /// Whether it changes a variable that a statement or guard which it would overtake names.
+  bool changesEarlierValue(const Stmt *stmt) const {
+    std::vector<const Stmt *> earlier = sweep_.before;
+    for (const Outcome &guard : sweep_.guards)
+      earlier.push_back(guard.test);
+    return llvm::any_of(earlier, [&](const Stmt *code) {
+      return llvm::any_of(findAll<DeclRefExpr>(code), [&](const DeclRefExpr *reference) {
+        return variableOf(reference) && body_.isChangedWithin(variableOf(reference), stmt);
+      });
+    });
+  }
+
   void addBefore(const Stmt *stmt, bool isFirst) {
     const Effects effects = effectsOf(body_, stmt);
     // Nothing has been stored yet, and no guard protects it; or else it touches no memory.
     const bool mayRunEarly =
         isFirst ? !hasJump(stmt) && llvm::none_of(effects.accesses, std::mem_fn(&Access::writes))
-                : isa<DeclStmt>(stmt) && onlySetsLocals(body_, stmt) && isPortable(stmt);
-    if (mayRunEarly && isSameForBlock(stmt)) {
+                : movesParameter(stmt) ||
+                      (isa<DeclStmt>(stmt) && onlySetsLocals(body_, stmt) && isPortable(stmt));
+    if (mayRunEarly && isSameForBlock(stmt) && !changesEarlierValue(stmt) &&
+        !mayDivideByZero(stmt)) {
       sweep_.common.push_back(stmt);
       return;
     }
@@ -158,28 +212,37 @@ private:
     std::vector<const Stmt *> statements = statementsOf(body_.root());
     if (const auto *exit = dyn_cast<ReturnStmt>(statements.back()); exit && !exit->getRetValue())
       statements.pop_back();
-    bool isGuarded = false;
     bool onlyReads = true;
     const auto accept = [&](const Stmt *stmt) {
-      addBefore(stmt, !isGuarded && onlyReads && (isa<DeclStmt>(stmt) || sweep_.before.empty()));
+      addBefore(stmt, sweep_.guards.empty() && onlyReads &&
+                          (isa<DeclStmt>(stmt) || sweep_.before.empty()));
       onlyReads &= llvm::none_of(effectsOf(body_, stmt).accesses, std::mem_fn(&Access::writes));
       return true;
     };
-    // Statements such as `a += blockIdx.z * size` come before the prologue proper.
-    for (; isa<Expr>(statements.front()); statements.erase(statements.begin()))
-      accept(statements.front());
-    const Prologue prologue = prologueOf(body_, statements, accept, [&](const Outcome &guard) {
-      const bool isPlain = onlyReads && body_.isArithmetic(guard.test) && isPortable(guard.test);
-      isGuarded |= isPlain;
+    const auto acceptGuard = [&](const Outcome &guard) {
+      const bool isPlain = onlyReads && isPlainValue(guard.test) && isPortable(guard.test);
+      if (isPlain)
+        sweep_.guards.push_back(guard);
       return isPlain;
-    });
-    sweep_.guards = prologue.guards;
-    const auto loop = llvm::find(prologue.work, body_.withPragma(loop_));
-    unit_.require(loop != prologue.work.end(), loop_,
+    };
+    // Statements such as `a += blockIdx.z * size` interrupt the prologue.
+    std::vector<Outcome> guards;
+    for (;; statements.erase(statements.begin())) {
+      const Prologue prologue = prologueOf(body_, statements, accept, acceptGuard);
+      llvm::append_range(guards, prologue.guards);
+      // An `if` is a guard only if all parts of its condition are accepted.
+      sweep_.guards = guards;
+      statements = prologue.work;
+      if (statements.empty() || !isa<Expr>(statements.front()))
+        break;
+      accept(statements.front());
+    }
+    const auto loop = llvm::find(statements, body_.withPragma(loop_));
+    unit_.require(loop != statements.end(), loop_,
                   "the loop is in a branch other than a bounds check around all the kernel's work");
-    for (const Stmt *stmt : llvm::make_range(prologue.work.begin(), loop))
+    for (const Stmt *stmt : llvm::make_range(statements.begin(), loop))
       accept(stmt);
-    sweep_.after.assign(loop + 1, prologue.work.end());
+    sweep_.after.assign(loop + 1, statements.end());
     if (!sweep_.after.empty() && isa<ReturnStmt>(sweep_.after.back()) &&
         !cast<ReturnStmt>(sweep_.after.back())->getRetValue())
       sweep_.after.pop_back();
@@ -195,10 +258,10 @@ private:
     const Effects effects = effectsOf(body_, loop_);
     for (const Access &access : effects.accesses)
       unit_.require(!access.writes, access.expr, "the loop stores to memory");
-    unit_.require(!hasJump(loop_->getBody()), loop_,
+    unit_.require(!canEndEarly(body_, loop_), loop_,
                   "the loop can end early, so its later elements may not exist");
     for (const Expr *limit : {sweep_.loop.start, sweep_.loop.bound})
-      unit_.require(body_.isArithmetic(limit) && isPortable(limit) && !sweep_.axesOf(limit), limit,
+      unit_.require(isPlainValue(limit) && isPortable(limit) && !sweep_.axesOf(limit), limit,
                     "the threads may not all run the loop over the same range");
     unit_.require(isCounterPrivate(body_, sweep_.loop), loop_,
                   "the counter is used after the loop");
@@ -247,13 +310,15 @@ private:
       if (body_.isWithin(element, outer) || !isOperand(access, element))
         continue;
       const auto same = llvm::find_if(operands, [&](const Operand &operand) {
-        return isSameExpression(operand.reads[0], element, body_.context());
+        return isSameInAnyBuild(unit_, operand.reads[0], element);
       });
       if (same != operands.end()) {
         same->reads.push_back(outer = element);
         continue;
       }
-      if (!body_.isUnconditionalIn(element, loop_->getBody()))
+      if (!body_.isUnconditionalIn(element, loop_->getBody()) ||
+          llvm::any_of(findAll<ContinueStmt>(loop_),
+                       [&](const Stmt *skip) { return body_.precedes(skip, element); }))
         continue;
       unit_.require(!isStoredBefore(element), element,
                     "a store before the loop may change '" + access.address.root->getName() +
@@ -276,7 +341,8 @@ private:
       const Stmt *declaration = body_.declarationOf(dyn_cast<VarDecl>(other));
       return !declaration || llvm::is_contained(sweep_.common, declaration) ||
              llvm::is_contained(sweep_.before, declaration) ||
-             llvm::is_contained(sweep_.after, declaration) || other == sweep_.loop.counter;
+             llvm::is_contained(sweep_.after, declaration) || other == sweep_.loop.counter ||
+             sweep_.derived.contains(dyn_cast<VarDecl>(other));
     };
     return llvm::any_of(body_.function()->parameters(), isNamesake) ||
            llvm::any_of(findAll<DeclRefExpr>(body_.root()),

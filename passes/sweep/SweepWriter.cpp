@@ -1,6 +1,6 @@
 #include "passes/sweep/SweepWriter.h"
 
-#include "passes/analysis/Spelling.h"
+#include "passes/analysis/OtherBuilds.h"
 #include "passes/analysis/Strides.h"
 #include "passes/edit/LaunchLocals.h"
 #include "passes/edit/Reindexer.h"
@@ -58,30 +58,20 @@ if (${exists})
 QualType typeOf(const Operand &operand) { return operand.reads[0]->getType(); }
 
 std::string typeText(const KernelFacts &facts, const Operand &operand) {
-  const Expr *element = operand.reads[0];
-  while (
-      isa<ArraySubscriptExpr>(element) &&
-      cast<ArraySubscriptExpr>(element)->getBase()->IgnoreParenImpCasts()->getType()->isArrayType())
-    element = cast<ArraySubscriptExpr>(element)->getBase()->IgnoreParenImpCasts();
-  const auto *member = dyn_cast<MemberExpr>(element);
-  const auto *field = member ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr;
-  if (!field)
-    return spellElementType(facts.unit, operand.root, typeOf(operand));
-  if (field->getParent()->isDependentContext() ||
-      isa<ClassTemplateSpecializationDecl>(field->getParent()))
-    return spellElementType(facts.unit, nullptr, typeOf(operand));
-  return spellElementType(facts.unit, field, typeOf(operand));
+  return spellTypeOfElement(facts.body, operand.reads[0]);
 }
 
-/// A macro, typedef or template parameter, which may be float here and double elsewhere.
 bool hasOpenType(const KernelFacts &facts, const Operand &operand) {
-  return typeOf(operand)->isArithmeticType() &&
-         typeText(facts, operand) != spellElementType(facts.unit, nullptr, typeOf(operand));
+  return cuopt::hasOpenType(facts.body, operand.reads[0]);
 }
 
-/// The depth is halved if an open type has eight bytes, so four is what counts.
+/// An open type may be twice as large. Then the depth is halved.
+std::int64_t usualSize(const Operand &operand) {
+  return typeOf(operand)->isArithmeticType() ? 4 : operand.size;
+}
+
 std::int64_t budgetedSize(const KernelFacts &facts, const Operand &operand) {
-  return !hasOpenType(facts, operand) ? operand.size : operand.axes ? 4 : 8;
+  return !hasOpenType(facts, operand) ? operand.size : usualSize(operand) * (operand.axes ? 1 : 2);
 }
 
 std::int64_t widthOf(const SweepShape &shape, const Operand &operand) {
@@ -133,8 +123,9 @@ Scope SweepWriter::scopeAt(const std::array<std::string, 2> &offsets) {
 std::string SweepWriter::depthText() const {
   std::set<std::string> tests;
   for (const Operand &operand : sweep_.operands)
-    if (hasOpenType(facts_, operand))
-      tests.insert("sizeof(" + typeText(facts_, operand) + ") > 4");
+    if (operand.axes && hasOpenType(facts_, operand))
+      tests.insert(
+          llvm::formatv("sizeof({0}) > {1}", typeText(facts_, operand), usualSize(operand)));
   return tests.empty() ? std::to_string(shape_.depth)
                        : llvm::formatv("{0} ? {1} : {2}", llvm::join(tests, " || "),
                                        shape_.depth / 2, shape_.depth)

@@ -80,11 +80,14 @@ bool isRoundHarmless(const KernelFacts &facts, const Sweep &sweep) {
     const auto *call = dyn_cast<CallExpr>(part);
     const auto *element = dyn_cast<ArraySubscriptExpr>(part);
     const auto *binary = dyn_cast<BinaryOperator>(part);
+    const auto *unary = dyn_cast<UnaryOperator>(part);
+    const auto *member = dyn_cast<MemberExpr>(part);
+    const bool follows = (unary && unary->getOpcode() == UO_Deref) || (member && member->isArrow());
     const bool divides =
         binary && binary->getType()->isIntegerType() &&
         llvm::is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode());
     harmless &= staged.contains(part) ||
-                !(isLoop(part) || divides || (call && libraryName(call).empty()) ||
+                !(isLoop(part) || divides || follows || (call && libraryName(call).empty()) ||
                   (element && !constantOf(element->getIdx(), facts.body.context())));
   });
   return harmless;

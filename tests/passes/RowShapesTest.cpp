@@ -58,13 +58,13 @@ __global__ void normalize(const float *in, float *out, int n, int width) {
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
     float top = in[i * width], sum = 0;
     int positives = 1;
-    for (int j = 1; j < width; j++) {
+    for (int j{1}; j < width; j++) {
       top = fmaxf(top, in[i * width + j]);
       if (in[i * width + j] > 0) positives++;
     }
     for (int j = 0; j < width; j++) sum += in[i * width + j] - top;
     if (positives & 1)
-      for (int j = 0; j <= width - 1; j++) out[i * width + j] += in[i * width + j] / sum;
+      for (int j = {}; j <= width - 1; j++) out[i * width + j] += in[i * width + j] / sum;
     else
       out[i * width] = positives;
   }
@@ -111,6 +111,7 @@ TEST(RowLanes, DeclinesNearMisses) {
       {"recurs", {"b[i * n + j + 1] = b[i * n + j];", "may read what another stores"}},
       {"collides", {"b[i * n + j / 2] = a[i * n + j];", "store to one element"}},
       {"leaves", {"{ if (a[j] < 0) break; b[i * n + j] = 1; }", "end early"}},
+      {"points", {"{ *p += 1; b[i * n + j] = 1; }", "through a pointer"}},
       {"claims", {"b[i * n + j] = 1; t = atomicAdd(b, 1);", "changes what the thread does next"}},
   };
   std::string kernels;
@@ -119,8 +120,9 @@ TEST(RowLanes, DeclinesNearMisses) {
     kernels += "__global__ void " + name +
                "(const float *a, float *b, int n) {\n"
                "  int i = blockIdx.x * blockDim.x + threadIdx.x, t = 0;\n  float s = 0;\n"
+               "  int u = 0, *p = &u;\n"
                "  for (int j = 0; j < n; ++j) " +
-               entry.first + "\n  b[i * n] = s + t;\n}\n";
+               entry.first + "\n  b[i * n] = s + t + u;\n}\n";
     launches += name + "<<<argc, 64>>>(in, out, argc);\n";
   }
   auto results = runPass("stage-strided", programWith(kernels, launches), {.reorderFloats = true});

@@ -24,7 +24,7 @@ __global__ void transposed(const REAL *a, const REAL *b, REAL *c, int n, int dep
 __global__ void transposed(const REAL *a, const REAL *b, REAL *c, int n, int depth, REAL alpha)
 {
 	int tx = threadIdx.x, ty = threadIdx.y;
-	int i, j, k;
+	int i, j, k, place;
 	i = blockIdx.x * 8 + tx;
 	j = blockIdx.y * 4 + ty;
 	if (i >= n || j >= n) return;
@@ -35,7 +35,8 @@ __global__ void transposed(const REAL *a, const REAL *b, REAL *c, int n, int dep
 		int at = k * n + j;
 		total += alpha * line[k] * b[at];
 	}
-	AT(c, i, j, n) = total;
+	place = i * n + j;
+	c[place] = total;
 }
 template <typename T> __global__ void batched(const T *a, T *c, const float *weights, size_t n, int depth) {
   a += blockIdx.z * n * depth;
@@ -74,6 +75,23 @@ __global__ void pairs(const Body *bodies, float2 *forces, int n) {
   }
   forces[i] = force;
 }
+#define GLOBAL_X (blockIdx.x * blockDim.x + threadIdx.x)
+__constant__ int terms = 150;
+__global__ void offsets(const float *a, float *c, int n, int parts) {
+  const int i = GLOBAL_X;
+  c += blockIdx.y * n;
+  if (i >= n || parts == 0) return;
+  a += blockIdx.y * terms;
+  const int share = n / parts, back = n / (n - i);
+  float sum = 0;
+  for (int k = 0; k < terms; ++k) {
+    { const int at = k + 1; sum += a[at] * i; }
+    { const int at = k + 2; sum -= a[at] * back; }
+    if (k == i) continue;
+    sum += a[k - i > 0 ? k : 0] * share;
+  }
+  c[i] = sum;
+}
 )";
 
 TEST(Tile, KeepsResultsAtRaggedSizes) {
@@ -85,11 +103,13 @@ TEST(Tile, KeepsResultsAtRaggedSizes) {
     transposed<<<dim3(n / 9 + 1, n / 5 + 1), dim3(8, 4)>>>(in, in + 77, out, n, depth, 0.3f); show();
     pairs<<<n / 20 + 1, 32>>>((Body *)in, (float2 *)out, n * 3); show();
   }
+  offsets<<<dim3(3, 2), 32>>>(in, out, 70, 0);
+  offsets<<<dim3(3, 2), 32>>>(in, out, 70, 3); show();
   lower<<<dim3(10, 10), dim3(8, 8)>>>(in, in, out, 75); show();
   batched<<<dim3(5, 2, 3), dim3(8, 16)>>>(in, out, in + 5, 35, 70); show();
   batched<<<dim3(2, 2, 2), dim3(8, 8)>>>(ints, (int *)out, in, 11, 9); show();
   )"),
-                   {"product", "transposed", "batched", "lower", "pairs"});
+                   {"product", "transposed", "batched", "lower", "pairs", "offsets"});
 }
 
 TEST(Tile, KeepsTheOwnersWords) {
@@ -134,6 +154,12 @@ TEST(Tile, DeclinesNearMisses) {
         "changes the parameter"}},
       {"returnsLate",
        {"for (int k = 0; k < n; ++k) s += a[i * n + k]; if (s < 0) return;", "can return"}},
+      {"changesLater",
+       {"int m = i + n; int old = n++; for (int k = 0; k < 9; ++k) s += a[i + k] * m * old;",
+        "changes the parameter"}},
+      {"skips",
+       {"for (int k = 0; k < n; ++k) { if (k >= i) continue; s += a[i * n + k]; }",
+        "under a condition"}},
       {"hides",
        {"if (i >= n) return; for (int n = 0; n < 99; ++n) s += a[i * 99 + n];", "are called 'n'"}},
       {"sharedProduct",
