@@ -59,7 +59,7 @@ std::set<const Expr *> harmlessSwaps(const Launch &launch, const Expr *left, con
     return {};
   const Body host(*launch.unit, launch.function);
   std::set<const Expr *> swaps = swapsOf(host, variables[0], variables[1]);
-  if (swaps.empty() || !findAll<LabelStmt>(host.root()).empty())
+  if (swaps.empty() || host.isInLambda(launch.node) || !findAll<LabelStmt>(host.root()).empty())
     return {};
   const auto comesFirst = [&](const Stmt *stmt) {
     return !host.isInLambda(stmt) && llvm::none_of(swaps, [&](const Expr *swap) {

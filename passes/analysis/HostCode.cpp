@@ -80,11 +80,26 @@ std::vector<const Expr *> resultsOf(const FunctionDecl *function) {
   return results;
 }
 
+bool holdsPointer(QualType type) {
+  const Type *element = type->getBaseElementTypeUnsafe();
+  const CXXRecordDecl *record = element->getAsCXXRecordDecl();
+  if (!record || !record->hasDefinition())
+    return element->isPointerType() || element->isReferenceType();
+  return llvm::any_of(record->bases(),
+                      [](const auto &base) { return holdsPointer(base.getType()); }) ||
+         llvm::any_of(record->fields(),
+                      [](const auto *field) { return holdsPointer(field->getType()); });
+}
+
 const VarDecl *initializedBy(const Stmt *declaration, const Expr *value) {
   if (const auto *list = dyn_cast_or_null<DeclStmt>(declaration))
     for (const Decl *decl : list->decls())
       if (const auto *variable = dyn_cast<VarDecl>(decl); variable && variable->getInit() == value)
         return variable;
+  if (const auto *lambda = dyn_cast_or_null<LambdaExpr>(declaration))
+    for (const auto [capture, init] : llvm::zip(lambda->captures(), lambda->capture_inits()))
+      if (init == value && lambda->isInitCapture(&capture))
+        return dyn_cast<VarDecl>(capture.getCapturedVar());
   return nullptr;
 }
 

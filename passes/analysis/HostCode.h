@@ -24,4 +24,7 @@ std::vector<const Expr *> resultsOf(const FunctionDecl *function);
 /// The variable that a declaration initializes with this very expression.
 const VarDecl *initializedBy(const Stmt *declaration, const Expr *value);
 
+/// Whether an object of this type is, or contains, a pointer or a reference.
+bool holdsPointer(QualType type);
+
 } // namespace cuopt

@@ -1,5 +1,6 @@
 #include "passes/analysis/Uses.h"
 
+#include "passes/analysis/HostCode.h"
 #include "passes/analysis/Tree.h"
 
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
@@ -45,10 +46,10 @@ Usage::Kind kindOfOperator(const Expr *whole, const Stmt *user) {
 Usage::Kind kindOf(const Expr *whole, const Stmt *user) {
   if (!user)
     return whole->getType().isConstQualified() ? Usage::Read : Usage::Lent;
+  if (isa<DeclStmt>(user) || initializedBy(user, whole))
+    return Usage::Address;
   if (isa<UnaryExprOrTypeTraitExpr, LambdaExpr>(user))
     return Usage::None; // A lambda's body has mentions of its own.
-  if (isa<DeclStmt>(user))
-    return Usage::Address;
   if (const auto *cast = dyn_cast<CastExpr>(user)) {
     switch (cast->getCastKind()) {
     case CK_LValueToRValue:

@@ -8,17 +8,6 @@ namespace {
 
 bool pointsToConst(QualType type) { return type->getPointeeType().isConstQualified(); }
 
-bool holdsPointer(QualType type) {
-  const Type *element = type->getBaseElementTypeUnsafe();
-  const CXXRecordDecl *record = element->getAsCXXRecordDecl();
-  if (!record || !record->hasDefinition())
-    return element->isPointerType() || element->isReferenceType();
-  return llvm::any_of(record->bases(),
-                      [](const auto &base) { return holdsPointer(base.getType()); }) ||
-         llvm::any_of(record->fields(),
-                      [](const auto *field) { return holdsPointer(field->getType()); });
-}
-
 const FunctionDecl *userDefinition(const Unit &unit, const FunctionDecl *function) {
   const FunctionDecl *definition = function ? function->getDefinition() : nullptr;
   const auto *method = dyn_cast_or_null<CXXMethodDecl>(definition);
@@ -150,7 +139,7 @@ private:
     if (callee && !callee->isTrivial() && objectOf(call) != usage.whole) {
       use.needsMutable |= exposed && isChosenByType(callee) && !callee->isOverloadedOperator();
       addArgument(at.with(usage.whole), call, exposed && usage.kind != Usage::Read);
-    } else if (usage.kind == Usage::Address && isa<Expr>(usage.user)) {
+    } else if (usage.kind == Usage::Address && !isa<DeclStmt, LambdaExpr>(usage.user)) {
       addPointer(at.with(cast<Expr>(usage.user)),
                  exposed && !pointsToConst(cast<Expr>(usage.user)->getType()));
     } else if (const VarDecl *alias = initializedBy(usage.user, usage.whole)) {

@@ -73,6 +73,29 @@ const std::vector<Case> kCases{
     {false, "float *a = fresh(), *b = fresh(); while (n--) { K(a, b); a = b; b = a; }"},
     {false, "float *a = fresh(), *b = fresh(), *c = a; std::swap(b, c); K(a, b);"},
     {true, "cudaMalloc(&g.a, 64); byReference(g.b); K(g.a, g.b);", "static Pair g;"},
+    {false, "float *a = fresh(), *b = fresh(); [&r = b, a] { r = a; }(); K(a, b);"},
+    {false, "float *a = fresh(), *b = fresh(); [p = &b, a] { *p = a; }(); K(a, b);"},
+    {true, "float *a, *b; [&r = b, &a] { a = fresh(); r = fresh(); }(); K(a, b);"},
+    {false,
+     "float *a = fresh(), *b = fresh(); auto go = [a, &b] { K(a, b); }; std::swap(a, b); go();"},
+    {false, "Pair &&p = makePair(); p.b = p.a; K(p.a, p.b);"},
+    {true, "Pair &&p = makePair(); K(p.a, makePair().a);"},
+    {false, "Once().run();",
+     "struct Once { Buffer a, b; void run() { b.p = a.p; K(a.p, b.p); } };"},
+    {true, "Job().run();", "struct Job { Buffer a, b; void run() { K(a.p, b.p); } };"},
+    {false, "Halves h{fresh()}; K(h.a, h.b);", "struct Halves { float *a, *b = a + 4; };"},
+    {false, "Twin v[2]; K(v[0].a, v[0].b);",
+     "struct Twin { float *a, *b; Twin() { cudaMalloc(&a, 64); b = a; } };"},
+    {false, "float *a = fresh(); Gap p{a, a}; K(p.a, p.b);",
+     "struct Gap { int : 4; float *a, *b; };"},
+    {false, "Pool s; float *a = fresh(); s.p = a; K(a, Pool::p);",
+     "struct Pool { static float *p; }; float *Pool::p;"},
+    {false, "float *a = fresh(); try { throw a; } catch (float *b) { K(a, b); }"},
+    {false, "float *a = fresh(); cudaMemcpyToSymbol(m, &a, 8); K(a, m);", "__managed__ float *m;"},
+    {false, "float *a = fresh(), *b = fresh(); *({ &b; }) = a; K(a, b);"},
+    {false, "float *a = fresh(), *b; (b = fresh()) = a; K(a, b);"},
+    {true,
+     "float *a, *b, *c; if (n) a = c = fresh(), b = fresh(); for (; n--; ++a, b += 2) K(a, b);"},
 };
 
 // accumulate needs the two pointers apart, so it shows what the analysis proves.
@@ -93,6 +116,17 @@ TEST(Aliasing, FollowsHostPointersToTheirAllocations) {
     else
       EXPECT_THAT(result, IsDeclined("may overlap")) << kCases[index].code;
   }
+}
+
+TEST(Aliasing, DoesNotTrustConstThatIsCastAway) {
+  EXPECT_THAT(runPass("accumulate", R"(
+__global__ void sum(float *a, float *y) { for (int k = 0; k < 9; ++k) y[threadIdx.x] += a[k]; }
+struct Lazy {
+  void make() const { cudaMalloc((void **)&p, 64); }
+  float *p;
+};
+int main() { Lazy buffer; buffer.make(); sum<<<1, 32>>>(buffer.p, buffer.p); })")["sum"],
+              IsDeclined("may overlap"));
 }
 
 } // namespace

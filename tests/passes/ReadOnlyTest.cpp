@@ -74,6 +74,7 @@ KERNEL(inPlaceOnce)(float *a, float *y) { y[I] = a[I]; }
 KERNEL(castAway)(const float *a, float *y) { y[I] = a[I]; clear(a + I); }
 KERNEL(byReference)(float *a, float *y) { bump(a[I]); y[I] = 1; __syncthreads(); }
 KERNEL(throughCopy)(float *a, float *y) { float *p = I ? a : y; p[I] = a[I]; __syncthreads(); }
+KERNEL(captured)(float *a, float *y) { [&r = a[I]] { r = 1; }(); __syncthreads(); y[I] = a[I ^ 1]; }
 KERNEL(atomic)(float *a, float *y) { y[I] = atomicAdd(a, 0); }
 KERNEL(polled)(float *a, float *y) { y[I] = *(volatile float *)a; }
 KERNEL(fenced)(float *a, float *y) { __threadfence(); y[I] = a[I]; }
@@ -94,7 +95,7 @@ int main() {
   inPlaceOnce<<<1, 32>>>(y, y);
 #define RUN(name) name<<<1, 32>>>(a, y);
   RUN(inPlaceOnce) RUN(castAway) RUN(byReference) RUN(throughCopy) RUN(atomic) RUN(polled)
-  RUN(fenced) RUN(stashed) RUN(switched) RUN(exchanges) RUN(otherProduct) RUN(done)
+  RUN(fenced) RUN(stashed) RUN(switched) RUN(exchanges) RUN(otherProduct) RUN(done) RUN(captured)
 })");
   EXPECT_THAT(kernels["inPlaceOnce"], IsDeclined("'a' is only read, but may overlap 'y'"));
   EXPECT_THAT(kernels["fenced"], IsDeclined("changes while it runs"));
@@ -104,7 +105,8 @@ int main() {
   EXPECT_THAT(kernels["castAway"].versions,
               testing::ElementsAre(
                   HasSubstr("castAway)(const float *__restrict__ a, float *__restrict__ y)")));
-  for (const char *name : {"byReference", "throughCopy", "atomic", "polled", "exchanges", "done"})
+  for (const char *name :
+       {"byReference", "throughCopy", "atomic", "polled", "exchanges", "done", "captured"})
     EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
 }
 

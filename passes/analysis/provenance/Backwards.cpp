@@ -3,6 +3,7 @@
 namespace cuopt::provenance {
 
 void Tracer::addValue(const Site &outer) {
+  addStoresToTemporary(outer);
   const Site site = outer.at(bare(outer.node));
   const Expr *expr = site.node;
   const auto *binary = dyn_cast<BinaryOperator>(expr);
@@ -43,14 +44,28 @@ void Tracer::addValue(const Site &outer) {
   }
 }
 
+void Tracer::addStoresToTemporary(const Site &site) {
+  const Expr *expr = site.node->IgnoreParens();
+  while (isa<ImplicitCastExpr, FullExpr>(expr))
+    expr = cast<Expr>(*expr->child_begin())->IgnoreParens();
+  if (isa<MaterializeTemporaryExpr>(expr) && !expr->getType().isConstQualified() &&
+      isNew(Task::Contents, expr, site))
+    followObject(site.at(expr), {expr, site.path, site.stack});
+}
+
 bool Tracer::isConverted(const Expr *outer, const Expr *inner) {
   return outer->getType()->getAsCXXRecordDecl() != inner->getType()->getAsCXXRecordDecl();
 }
 
 void Tracer::addList(const Site &site, const InitListExpr *list) {
   const CXXRecordDecl *record = list->getType()->getAsCXXRecordDecl();
-  if (record && (record->isUnion() || record->getNumBases() || list->isTransparent()))
+  if (record && (record->isUnion() || record->getNumBases() || list->isTransparent() ||
+                 llvm::any_of(record->fields(), std::mem_fn(&FieldDecl::isUnnamedBitField))))
     site.unknown();
+  // In a member's default, `this` is the object that the list makes.
+  for (const Expr *part : list->inits())
+    if (isa<CXXDefaultInitExpr>(part) && !findAll<CXXThisExpr>(part).empty())
+      site.unknown();
   for (const auto [index, part] : llvm::enumerate(list->inits()))
     if (site.path.empty() || mayMatch(site.path[0], static_cast<std::int64_t>(index)))
       addValue(site.path.empty() ? site.at(part) : site.past(part));
@@ -156,8 +171,10 @@ void Tracer::addReceiver(const Site &site) {
   for (const Site &call : callers(site, site.function))
     if (const Expr *object = objectOf(call.node))
       object->getType()->isPointerType() ? addTarget(call.at(object)) : addValue(call.past(object));
-    else
+    else if (isa<CXXConstructExpr>(call.node) && !call.node->getType()->isArrayType())
       addValue(call.past(call.node));
+    else
+      call.unknown();
 }
 
 void Tracer::addTargetOfVariable(const Site &site) {

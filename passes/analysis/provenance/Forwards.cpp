@@ -1,6 +1,43 @@
 #include "passes/analysis/provenance/Tracer.h"
 
 namespace cuopt::provenance {
+namespace {
+
+bool dropsConstOfHolder(const ExplicitCastExpr *cast) {
+  const auto objectIn = [&](const Expr *expr) {
+    return cast->isGLValue() ? expr->getType() : expr->getType()->getPointeeType();
+  };
+  const QualType from = objectIn(cast->getSubExprAsWritten());
+  const QualType to = objectIn(cast);
+  const auto mayHold = [](QualType type) {
+    return !type.isNull() &&
+           (type->isPointerType() || (type->isRecordType() && holdsPointer(type)));
+  };
+  return mayHold(from) && mayHold(to) && from.isConstQualified() && !to.isConstQualified();
+}
+
+} // namespace
+
+bool Tracer::goesNoFurther(const Site &site) {
+  const Stmt *user = userOf(site);
+  if (isa_and_nonnull<LambdaExpr>(user))
+    return !initializedBy(user, site.node);
+  if (isa_and_nonnull<CompoundStmt>(user))
+    return !isa_and_nonnull<StmtExpr>(site.unit->uses().parents(site.function).getParent(user));
+  if (const auto *binary = dyn_cast_or_null<BinaryOperator>(user); binary && binary->isCommaOp())
+    return binary->getLHS() == site.node || goesNoFurther(site.at(binary));
+  return isa_and_nonnull<IfStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt, SwitchCase,
+                         LabelStmt>(user);
+}
+
+void Tracer::requireConstKept(const Site &site) {
+  if (std::exchange(constIsKept_, true))
+    return;
+  for (const auto &unit : program_.units())
+    for (const FunctionDecl *function : unit->uses().functions())
+      if (llvm::any_of(findAll<ExplicitCastExpr>(function->getBody()), dropsConstOfHolder))
+        site.unknown();
+}
 
 void Tracer::followObject(const Site &site, const Allocation &place) {
   const Stmt *user = userOf(site);
@@ -10,11 +47,15 @@ void Tracer::followObject(const Site &site, const Allocation &place) {
   const auto *member = dyn_cast_or_null<MemberExpr>(user);
   const auto *binary = dyn_cast_or_null<BinaryOperator>(user);
   const CastKind kind = cast ? cast->getCastKind() : CK_Dependent;
-  if (site.node->getType().isConstQualified() || kind == CK_LValueToRValue || kind == CK_ToVoid ||
-      isa_and_nonnull<LambdaExpr, CompoundStmt, CompoundAssignOperator>(user) ||
-      (unary && unary->isIncrementDecrementOp()))
+  if (kind == CK_LValueToRValue || kind == CK_ToVoid || goesNoFurther(site) ||
+      (unary && unary->isPostfix()))
     return;
-  if (kind == CK_NoOp || isa_and_nonnull<ParenExpr, ConditionalOperator, FullExpr>(user))
+  // cudaMemcpyToSymbol writes what it takes as const.
+  if (site.node->getType().isConstQualified() &&
+      !libraryName(dyn_cast_or_null<CallExpr>(user)).contains("Symbol"))
+    requireConstKept(site);
+  else if (kind == CK_NoOp || (unary && unary->isPrefix()) ||
+           isa_and_nonnull<ParenExpr, ConditionalOperator, FullExpr, CompoundAssignOperator>(user))
     followObject(site.at(outer), place);
   else if (kind == CK_ArrayToPointerDecay)
     followPointer(site.at(outer), place);
@@ -23,13 +64,18 @@ void Tracer::followObject(const Site &site, const Allocation &place) {
   else if (member && !site.path.empty())
     followMember(site, member, place);
   else if (binary && binary->getOpcode() == BO_Assign && binary->getLHS() == site.node)
-    addValue(site.at(binary->getRHS()));
+    followAssignment(site.at(binary), binary->getRHS(), place);
   else if (isa_and_nonnull<CallExpr, CXXConstructExpr>(user))
     followObjectIntoCall(site, outer, place);
   else if (const VarDecl *alias = initializedBy(user, site.node))
     followReference(site, alias, place);
   else
     site.unknown();
+}
+
+void Tracer::followAssignment(const Site &site, const Expr *value, const Allocation &place) {
+  addValue(site.at(value));
+  followObject(site, place);
 }
 
 void Tracer::followMember(const Site &site, const MemberExpr *member, const Allocation &place) {
@@ -40,10 +86,14 @@ void Tracer::followMember(const Site &site, const MemberExpr *member, const Allo
 }
 
 void Tracer::followMethod(const Site &call, const CXXMethodDecl *method, const Allocation &place) {
-  if (method->isConst() || isa<CXXDestructorDecl>(method))
+  if (isa<CXXDestructorDecl>(method))
     return;
+  if (method->isConst()) {
+    requireConstKept(call);
+    return;
+  }
   if (method->isTrivial()) {
-    addValue(call.at(argumentsOf(call.node).front()));
+    followAssignment(call, argumentsOf(call.node).front(), place);
     return;
   }
   const Site inside = enter(call);
@@ -90,11 +140,12 @@ void Tracer::followPointer(const Site &site, const Allocation &place) {
   const auto *unary = dyn_cast_or_null<UnaryOperator>(user);
   const auto *binary = dyn_cast_or_null<BinaryOperator>(user);
   const QualType type = site.node->getType();
-  if ((type->isPointerType() && type->getPointeeType().isConstQualified()) ||
-      type->isBooleanType() || type->isVoidType() || (binary && binary->isComparisonOp()) ||
-      isa_and_nonnull<CXXDeleteExpr, LambdaExpr, CompoundStmt>(user))
+  if (type->isBooleanType() || type->isVoidType() || (binary && binary->isComparisonOp()) ||
+      isa_and_nonnull<CXXDeleteExpr>(user) || goesNoFurther(site))
     return;
-  if (isa_and_nonnull<ParenExpr, FullExpr>(user) || (cast && keepsPath(site, cast))) {
+  if (type->isPointerType() && type->getPointeeType().isConstQualified()) {
+    requireConstKept(site);
+  } else if (isa_and_nonnull<ParenExpr, FullExpr>(user) || (cast && keepsPath(site, cast))) {
     followPointer(site.at(outer), place);
   } else if (const auto *element = dyn_cast_or_null<ArraySubscriptExpr>(user)) {
     followElement(site.shifted(site.indexOf(element->getIdx()), -1, outer), place);
@@ -163,7 +214,7 @@ void Tracer::followPointerVariable(const Site &site, const VarDecl *pointer,
     const auto *binary = dyn_cast_or_null<BinaryOperator>(user);
     if (load && load->getCastKind() == CK_LValueToRValue)
       followPointer(mention.at(load), place);
-    else if (!isa_and_nonnull<LambdaExpr>(user) &&
+    else if (!goesNoFurther(mention) &&
              !(binary && binary->getOpcode() == BO_Assign && binary->getLHS() == mention.node))
       mention.unknown();
   }

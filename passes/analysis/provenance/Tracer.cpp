@@ -44,7 +44,7 @@ std::vector<Site> Tracer::startsOf(const Site &site, const VarDecl *variable) co
       starts.push_back(call.at(argumentsOf(call.node)[parameter->getFunctionScopeIndex()]));
     }
   } else if (!variable->getDefinition() || variable->isInitCapture() ||
-             variable->isCXXForRangeDecl() ||
+             variable->isCXXForRangeDecl() || variable->isExceptionVariable() ||
              site.unit->hasDirectiveWithin(variable->getSourceRange())) {
     site.unknown();
   } else if (variable->getAnyInitializer()) {
@@ -60,7 +60,7 @@ std::vector<Site> Tracer::mentionsOf(const Site &site, const VarDecl *variable) 
     site.unknown();
   std::vector<Site> sites;
   for (const Located<Expr> &mention : program_.mentions(*site.unit, variable))
-    if (!cast<DeclRefExpr>(mention.node)->isNonOdrUse())
+    if (const auto *name = dyn_cast<DeclRefExpr>(mention.node); !name || !name->isNonOdrUse())
       sites.push_back({mention, site.path, stackFor(variable, site.stack)});
   return sites;
 }

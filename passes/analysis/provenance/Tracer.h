@@ -77,6 +77,8 @@ private:
   static bool isConverted(const Expr *outer, const Expr *inner);
   void addList(const Site &site, const InitListExpr *list);
   void addConstruction(const Site &site, const CXXConstructExpr *built);
+  /// A temporary can be changed through a reference or by its methods, as a variable can.
+  void addStoresToTemporary(const Site &site);
   void addObject(const Site &site);
   void addVariable(const Site &site, const VarDecl *variable);
   /// The objects that a host pointer leads to.
@@ -85,7 +87,13 @@ private:
   void addTargetOfVariable(const Site &site);
 
   // Forwards.
+  /// Whether nothing is done with the expression, or only a lambda captures it by its own name.
+  static bool goesNoFurther(const Site &site);
+  /// What is const is not followed, so the program must not cast const away from a holder.
+  void requireConstKept(const Site &site);
   void followObject(const Site &site, const Allocation &place);
+  /// `site.node` is the assignment, which itself names the object again.
+  void followAssignment(const Site &site, const Expr *value, const Allocation &place);
   void followMember(const Site &site, const MemberExpr *member, const Allocation &place);
   void followMethod(const Site &call, const CXXMethodDecl *method, const Allocation &place);
   void followObjectIntoCall(const Site &site, const Expr *call, const Allocation &place);
@@ -106,6 +114,7 @@ private:
   std::set<std::tuple<Task, std::vector<const void *>, Path, Path>> seen_;
   std::vector<Allocation> found_;
   int steps_ = 0;
+  bool constIsKept_ = false;
 };
 
 } // namespace cuopt::provenance
