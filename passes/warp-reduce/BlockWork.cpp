@@ -152,6 +152,11 @@ private:
                         [&](const auto &slot) { return body_.isWithin(node, slot.first); });
   }
 
+  bool isInTreeSlot(const Stmt *node) const {
+    return llvm::any_of(tree_.slots,
+                        [&](const auto &slot) { return body_.isWithin(node, slot.expr); });
+  }
+
   /// Whether the code can run once, ahead of all threads' parts.
   bool isCommon(const Stmt *code) const {
     bool common = true;
@@ -231,9 +236,7 @@ private:
     return llvm::any_of(facts_.unit.uses().of(variable), [&](const Use &use) {
       return use.function == body_.function() &&
              extent.contains(facts_.unit.offsetOf(use.reference->getBeginLoc())) &&
-             !isInSlot(use.reference) && llvm::none_of(tree_.slots, [&](const auto &slot) {
-               return body_.isWithin(use.reference, slot.expr);
-             });
+             !isInSlot(use.reference) && !isInTreeSlot(use.reference);
     });
   }
 
@@ -270,6 +273,10 @@ private:
     std::vector<Piece> step = piecesOf(tree_.step);
     for (const Expr *condition : tree_.conditions)
       step.push_back({condition});
+    for (const Piece &piece : step)
+      for (const Expr *part : findAll<Expr>(piece.stmt))
+        require(!coordinateOf(part) || isInTreeSlot(part), part,
+                "the tree's step uses the block's index or size");
     if (tree_.widthExpr)
       step.push_back({tree_.widthExpr});
     for (const VarDecl *variable : own_)

@@ -6,7 +6,7 @@
 #include "passes/edit/RegisterLimit.h"
 #include "passes/edit/Reindexer.h"
 #include "passes/warp-reduce/FirstThread.h"
-#include "passes/warp-reduce/SumLoop.h"
+#include "passes/warp-reduce/SharedStart.h"
 
 namespace cuopt {
 namespace {
@@ -63,6 +63,11 @@ constexpr std::string_view kScope = R"(
 }
 )";
 
+/// A volatile read may wait for another block or the host to store.
+bool mayChangeMemory(const Access &access) {
+  return access.writes || access.expr->getType().isVolatileQualified();
+}
+
 /// All threads follow the first one to the loop: they run the declarations and the branches on
 /// the way. Everything else stays the first thread's.
 class Sharer {
@@ -103,7 +108,7 @@ private:
     const auto gate = llvm::find(siblings, region_.gate);
     return !(gate != siblings.begin() && gate != siblings.end() && isBlockBarrier(gate[-1])) &&
            llvm::any_of(facts_.effects.accesses, [&](const Access &access) {
-             return access.writes && body_.mayFollow(region_.gate, access.expr);
+             return mayChangeMemory(access) && body_.mayFollow(region_.gate, access.expr);
            });
   }
 
@@ -231,7 +236,7 @@ private:
     for (const Stmt *stmt : own) {
       const bool isLast = !isBeforeLoop && body_.parent(stmt) == body_.root();
       require(!hasJumpOut(stmt) || isLast, stmt, "its thread may leave early");
-      stores |= llvm::any_of(effectsOf(body_, stmt).accesses, std::mem_fn(&Access::writes));
+      stores |= llvm::any_of(effectsOf(body_, stmt).accesses, mayChangeMemory);
       statements.push_back(withCommentsAbove(stmt, editor_.text(spanOf(stmt))));
       left_.push_back(stmt);
     }
@@ -327,7 +332,7 @@ private:
       partials.push_back(editor_.fill("${type} ${partial} = 0;", holes));
       sums.push_back(editor_.fill("${partial} = ${blockSum}(${partial});", holes));
       // A loop that adds nothing does not touch the address either.
-      additions.push_back(editor_.fill(variableOf(total.lvalue)
+      additions.push_back(editor_.fill(variableOf(total.lvalue) && isLocal(variableOf(total.lvalue))
                                            ? "${total} += ${partial};"
                                            : "if (${partial} != 0) {\n  ${total} += ${partial};\n}",
                                        holes));
@@ -335,22 +340,20 @@ private:
       for (const Stmt *mention : total.mentions)
         replacements[mention] = holes.at("partial");
     }
-    const std::string start = editor_.text(counted.start);
-    const std::int64_t known = constantOf(counted.start, body_.context()).value_or(-1);
-    replacements[counted.start] =
-        start == "0"
-            ? "threadIdx.x"
-            : asOperand(start, facts_.unit) +
-                  (known >= 0 && wordsOf(start).empty() ? " + threadIdx.x" : " + int(threadIdx.x)");
+    replacements[counted.start] = sharedStart(editor_, body_, sum_);
     replacements[counted.loop->getInc()] = counted.counter->getNameAsString() + " += blockDim.x";
     const Stmt *loop = body_.withPragma(counted.loop);
     const std::string text = editor_.substitute(spanOf(loop), loop, [&](const Stmt *node) {
       const auto found = replacements.find(node);
       return found == replacements.end() ? std::nullopt : std::optional(found->second);
     });
-    return editor_.fill(kSharedLoop, {{"partials", llvm::join(partials, "\n")},
-                                      {"loop", text},
-                                      {"sums", llvm::join(sums, "\n")}});
+    const std::string entry = entryTest(editor_, body_, sum_);
+    return editor_.fill(kSharedLoop,
+                        {{"partials", llvm::join(partials, "\n")},
+                         {"loop", entry.empty() ? text
+                                                : editor_.fill(kBranch, {{"condition", entry},
+                                                                         {"statements", text}})},
+                         {"sums", llvm::join(sums, "\n")}});
   }
 
   const KernelFacts &facts_;

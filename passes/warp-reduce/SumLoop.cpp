@@ -79,6 +79,11 @@ std::optional<SumLoop> findTotals(const Body &body, const ForStmt *loop) {
     return std::nullopt;
 
   SumLoop sum{*counted, test->getRHS()};
+  if (const auto *braces = dyn_cast<InitListExpr>(counted->start); braces && braces->getNumInits())
+    sum.counted.start = braces->getInit(0);
+  if (isa<InitListExpr>(sum.counted.start) ||
+      !bare(sum.counted.start)->getType()->isIntegralOrEnumerationType())
+    return std::nullopt;
   walk(loop->getBody(), [&](const Stmt *stmt) {
     const std::vector<const Expr *> mentions = addsTo(stmt, body.context());
     if (mentions.empty() || !body.isStatement(stmt) || !staysInPlace(body, mentions[0], loop))

@@ -43,17 +43,32 @@ template <typename T> __global__ void firstOfGrid(const int *in, T *out, int n) 
     for (size_t i = 0; i < n; i++) sum += in[i];
   }
   *out = sum / n;
+}
+__global__ void deduced(int *out, int n) {
+  long long sum = 0;
+  for (auto i = 0; i < n; i++) sum += i - 5;
+  *out = sum / 1000 + 7;
+}
+__global__ void braced(const int *in, int *out, int n) { *out = 7; for (int i{1}; i < n; i++) *out += in[i]; }
+__global__ void wraps(const int *in, int *out, int first, int n) {
+  *out = 7;
+  for (unsigned i = first; i < n; i++) *out += in[i];
 })";
-  expectSameOutput("warp-reduce", programWith(kernels, R"(
+  expectSameOutput(
+      "warp-reduce", programWith(kernels, R"(
   for (int n : {1, 33, 1000}) {
     alone<<<1, 1>>>(ints, (int *)out, n); show();
     fill<<<1, 1000>>>(ints, out);
     inPlace<<<1, 1>>>(out, n); show();
+    deduced<<<1, 1>>>((int *)out, n); show();
+    braced<<<1, 1>>>(ints, (int *)out, n); show();
+    wraps<<<1, 1>>>(ints, (int *)out, n == 33 ? -1 : 2, n); show();
     firstOfGrid<<<2, 1>>>(ints, out, n); show();
     firstOfGrid<<<1, 1>>>(ints, (double *)out, n); show();
   }
   for (int threads : {5, 32, 100}) { firstOfBlock<<<3, threads>>>(ints, (int *)out, 2); show(); })"),
-                   {"alone", "inPlace", "firstOfBlock", "firstOfGrid"}, {.reorderFloats = true});
+      {"alone", "inPlace", "firstOfBlock", "firstOfGrid", "deduced", "braced", "wraps"},
+      {.reorderFloats = true});
 }
 
 TEST(SerialSum, DeclinesNearMisses) {
@@ -74,7 +89,12 @@ __global__ void ragged(int *io, int n) {
 __global__ void rows(int *io, int n) {
   if (threadIdx.x == 0) { int s = 0; for (int i = 0; i < n; i++) s += io[i]; atomicAdd(io - 1, s); }
 }
+__global__ void fromFraction(int *io, float x, int n) { int s = 0; for (int i = x; i < n; i++) s += i; *io = s; }
+__global__ void waits(int *io, volatile int *ready, int n) {
+  if (threadIdx.x == 0) { while (!*ready) {} int s = 0; for (int i = 0; i < n; i++) s += io[i]; *io = s; }
+}
 int main() {
+  fromFraction<<<1, 1>>>(0, -1.5f, 9); waits<<<1, 64>>>(0, 0, 9);
   floats<<<1, 1>>>(0, 9); scan<<<1, 1>>>(0, 9); stores<<<1, 1>>>(0, 9); stops<<<1, 1>>>(0, 9);
   seesSum<<<1, 1>>>(0, 9); counterLives<<<1, 1>>>(0, 9); usesBlock<<<1, 1>>>(0, 9);
   ownBound<<<1, 1>>>(0, 9); truncates<<<1, 1>>>(0, 9); ragged<<<1, 64>>>(0, 9);
@@ -89,6 +109,9 @@ int main() {
   EXPECT_THAT(kernels["usesBlock"], IsDeclined("its block of one thread"));
   EXPECT_THAT(kernels["ownBound"], IsDeclined("only the first thread has"));
   EXPECT_THAT(kernels["truncates"].versions, IsEmpty());
+  EXPECT_THAT(kernels["fromFraction"].versions, IsEmpty());
+  EXPECT_THAT(kernels["waits"].versions, testing::ElementsAre(testing::ContainsRegex(
+                                             "ready\\) \\{\\}\\s*\\}[^}]*__syncthreads[^}]*for")));
   EXPECT_THAT(kernels["ragged"], IsDeclined("may not get there"));
   EXPECT_THAT(kernels["rows"], IsDeclined("several dimensions"));
 }

@@ -107,6 +107,7 @@ __global__ void alsoStores(const float *in, float *out) {
 TEST(WarpPerBlock, KeepsTheLaunchForNearMisses) {
   struct Case {
     std::string name, before, after, reason;
+    std::string step = "s[t] += s[t + d];";
   };
   const std::string fill = "s[t] = io[t];";
   const std::string use = "if (t == 0) *io = s[0];";
@@ -126,6 +127,7 @@ TEST(WarpPerBlock, KeepsTheLaunchForNearMisses) {
       {"rounded", "s[t] = io[t] * io[t]; __syncthreads(); s[t] += 1;", use, "rounded differently"},
       {"fewBlocks", "s[t] = 0; for (int i = t; i < 9999; i += 256) s[t] += io[i];", use,
        "left idle"},
+      {"byBlock", fill, use, "the block's index", "s[t] += s[t + d] + blockIdx.x;"},
   };
   std::string source = "__device__ int start() { return blockIdx.x * 256; }\n";
   std::string launches;
@@ -133,8 +135,8 @@ TEST(WarpPerBlock, KeepsTheLaunchForNearMisses) {
     source += "__global__ void " + each.name +
               "(float *io) { __shared__ float s[256]; int t = threadIdx.x;\n" + each.before +
               "__syncthreads();\n"
-              "for (int d = 128; d; d /= 2) { if (t < d) s[t] += s[t + d]; __syncthreads(); }\n" +
-              each.after + "}\n";
+              "for (int d = 128; d; d /= 2) { if (t < d) " +
+              each.step + " __syncthreads(); }\n" + each.after + "}\n";
     launches += each.name + "<<<9, 256>>>(nullptr);\n";
   }
   auto kernels = runPass("warp-reduce", source + "int main() {\n" + launches + "}");
