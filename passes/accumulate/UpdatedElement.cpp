@@ -58,6 +58,34 @@ std::int64_t sizeOf(const Body &body, const Expr *lvalue) {
   return body.context().getTypeSizeInChars(lvalue->getType()).getQuantity();
 }
 
+/// Whether an operator is certain to access every member of the struct on its left. Otherwise
+/// another thread may own a member, which storing the whole struct would overwrite.
+bool reachesEveryMember(const Unit &unit, const CXXOperatorCallExpr *call) {
+  const CXXRecordDecl *record = call->getArg(0)->getType()->getAsCXXRecordDecl();
+  const FunctionDecl *callee = call->getDirectCallee()->getDefinition();
+  if (!record || !callee || callee->isTrivial() || !unit.fileOf(callee->getLocation()))
+    return true;
+  const Body inner(unit, callee);
+  const auto isLeft = [&](const Expr *object) {
+    const auto *unary = dyn_cast<UnaryOperator>(bare(object));
+    return isa<CXXMethodDecl>(callee) ? isa<CXXThisExpr>(bare(unary ? unary->getSubExpr() : object))
+                                      : variableOf(object) == callee->getParamDecl(0);
+  };
+  std::set<const Decl *> reached;
+  for (const Expr *part : findAll<Expr>(inner.root())) {
+    const auto *member = dyn_cast<MemberExpr>(part);
+    const auto *next = dyn_cast<CXXOperatorCallExpr>(part);
+    if (member && isLeft(member->getBase()) && inner.isUnconditionalIn(part, inner.root()))
+      reached.insert(member->getMemberDecl());
+    if (next && next->isAssignmentOp() && isLeft(next->getArg(0)) &&
+        inner.isUnconditionalIn(part, inner.root()) && reachesEveryMember(unit, next))
+      return true;
+  }
+  return record->getNumBases() == 0 && llvm::all_of(record->fields(), [&](const FieldDecl *field) {
+           return reached.contains(field);
+         });
+}
+
 } // namespace
 
 bool isInvariantIn(const KernelFacts &facts, const Expr *expr, const Stmt *code) {
@@ -193,8 +221,10 @@ std::vector<const Expr *> UpdatedElement::usesIn(const Stmt *code) const {
                          "an atomic in the loop may hand " + name + " to another thread");
     if (isNamedBy(access)) {
       const Usage usage = body.usage(access.expr);
+      const auto *update = dyn_cast_or_null<CXXOperatorCallExpr>(usage.user);
       facts_->unit.require(
-          (usage.kind != Usage::Lent || isa_and_nonnull<CXXOperatorCallExpr>(usage.user)) &&
+          (usage.kind != Usage::Lent || (update && update->getArg(0) == usage.whole &&
+                                         reachesEveryMember(facts_->unit, update))) &&
               !body.isInLambda(access.expr),
           access.expr, "the element of " + name + " is passed on by reference");
       uses.push_back(access.expr);

@@ -14,7 +14,11 @@ bool isUsedInPlace(const Body &body, const Expr *element) {
   const auto *call = dyn_cast_or_null<CallExpr>(usage.user);
   if (usage.kind == Usage::Address) {
     const Stmt *receiver = body.unit().uses().consumer(usage.user, body.function());
-    return receiver && !atomicName(receiver).empty();
+    // Behind a cast, an atomic may span several elements.
+    return receiver && !atomicName(receiver).empty() &&
+           body.context().getTypeSize(
+               cast<CallExpr>(receiver)->getArg(0)->getType()->getPointeeType()) <=
+               body.context().getTypeSize(element->getType());
   }
   // A cast to a reference could read a vector of elements.
   for (const Stmt *part = element; part != usage.user && part; part = body.parent(part))

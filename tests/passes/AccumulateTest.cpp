@@ -185,5 +185,22 @@ int main(int argc, char **) {
               Becomes("float sum"));
 }
 
+TEST(Accumulate, StoresAStructOnlyIfItsOperatorUsesAllOfIt) {
+  auto kernels = runPass("accumulate", R"(
+struct Pair {
+  float x, y;
+  __device__ void operator+=(float v) { x += v; }
+  __device__ void operator*=(float v) { x *= v; y *= v; }
+  __device__ void operator-=(float v) { *this = Pair{x - v, 0}; }
+};
+__global__ void part(Pair *p) { for (int k = 0; k < 99; ++k) p[threadIdx.x] += k; }
+__global__ void each(Pair *p) { for (int k = 0; k < 99; ++k) p[threadIdx.x] *= k; }
+__global__ void whole(Pair *p) { for (int k = 0; k < 99; ++k) p[threadIdx.x] -= k; }
+int main() { part<<<1, 32>>>(0); each<<<1, 32>>>(0); whole<<<1, 32>>>(0); })");
+  EXPECT_THAT(kernels["part"], IsDeclined("passed on by reference"));
+  EXPECT_THAT(kernels["each"], Becomes("acc *= k"));
+  EXPECT_THAT(kernels["whole"], Becomes("acc -= k"));
+}
+
 } // namespace
 } // namespace cuopt::test

@@ -69,6 +69,7 @@ KERNEL(flatView) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = (&t[0][0])[n]
 KERNEL(rowPointer) { __shared__ float t[32][32]; t[X][0] = 1; float *p = t[0]; y[X] = p[n]; }
 KERNEL(measured) { __shared__ float t[32][32]; t[X][0] = sizeof t; y[X] = t[X][0]; }
 KERNEL(wide) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = ((float4 &)t[X][0]).y; }
+KERNEL(wideAtomic) { __shared__ int t[32][32]; atomicAdd((unsigned long long *)&t[X][0], 1); y[X] = t[X][1]; }
 KERNEL(lent) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = next(t[X][31]); }
 KERNEL(beyond) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = t[0][X + 1]; }
 KERNEL(unbounded) { __shared__ float t[32][32]; t[X][0] = 1; y[X] = t[0][n]; }
@@ -82,13 +83,13 @@ int main() {
 #define RUN(name) name<<<1, 32>>>(nullptr, 1);
   RUN(noConflict) RUN(padded) RUN(oneLane) RUN(flatView) RUN(rowPointer) RUN(measured) RUN(wide)
   RUN(lent) RUN(beyond) RUN(unbounded) RUN(bounded) RUN(stale) RUN(full) RUN(aliasType)
-  RUN(stepped) RUN(overstepped)
+  RUN(stepped) RUN(overstepped) RUN(wideAtomic)
 })");
   for (const char *name : {"noConflict", "padded", "oneLane"}) {
     EXPECT_THAT(kernels[name].versions, IsEmpty()) << name;
     EXPECT_THAT(kernels[name].declines, IsEmpty()) << name;
   }
-  for (const char *name : {"flatView", "rowPointer", "measured", "wide", "lent"})
+  for (const char *name : {"flatView", "rowPointer", "measured", "wide", "wideAtomic", "lent"})
     EXPECT_THAT(kernels[name], IsDeclined("may depend on its layout")) << name;
   for (const char *name : {"beyond", "unbounded", "stale", "overstepped"})
     EXPECT_THAT(kernels[name], IsDeclined("may leave its row")) << name;
