@@ -57,6 +57,15 @@ bool Replayed::hasResults(const std::vector<BufferInfo> &parameters) const {
   });
 }
 
+bool Replayed::isComparedInFull(const trace::Run &run) const {
+  return llvm::all_of(result_.buffers, [&](const trace::BufferUse &buffer) {
+    const Observation seen = observe(run, buffer);
+    return seen.size == buffer.size || llvm::any_of(result_.own, [&](const trace::Run &own) {
+             return observe(own, buffer).hash == seen.hash;
+           });
+  });
+}
+
 Judgement Replayed::compare(const trace::Run &run, const std::vector<BufferInfo> &parameters,
                             const std::map<std::string, BufferInfo> &variables,
                             std::uint64_t reorderedThreads) const {

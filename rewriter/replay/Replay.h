@@ -17,6 +17,9 @@ public:
   const trace::Run *runOf(std::size_t contender) const;
   /// Whether the program's own kernel wrote something that a fault in a contender would show in.
   bool hasResults(const std::vector<BufferInfo> &parameters) const;
+  /// False if a buffer differs from what the program's own kernel wrote, and only its start is
+  /// there to judge the rounding by.
+  bool isComparedInFull(const trace::Run &run) const;
   /// A run's time as a share of that of the program's own kernel.
   double relativeTime(const trace::Run &run) const;
   /// Compares what a run wrote with what the program's own kernel wrote. `reorderedThreads` is the

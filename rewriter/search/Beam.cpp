@@ -173,9 +173,12 @@ void Beam::measure(const Entries &entries, Samples samples) {
     if (samples == Samples::Fresh && (isUnserved || measured.status == Measurement::CutOff))
       continue;
     entry.attempt->measured = measured;
-    if (samples == Samples::Usual)
-      entry.attempt->variant.onMadeUpInputs =
-          measured.madeUpInputs ? measured.verdict : std::nullopt;
+    if (samples == Samples::Usual) {
+      std::map<std::string, Verdict> &verdicts = entry.attempt->variant.onMadeUpInputs;
+      verdicts.clear();
+      for (const std::string &signature : measured.madeUpInputs)
+        verdicts[signature] = measured.verdict.value_or(Verdict::Unverified);
+    }
     if (measured.resources)
       entry.attempt->variant.resources = measured.resources;
     if (isUnserved && entry.race->finalists().empty())

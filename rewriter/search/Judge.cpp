@@ -212,11 +212,13 @@ std::optional<Judgement> Judge::compare(const Picks &picks, Trial &trial) const 
       for (const auto &[pick, finding] : llvm::zip(picks, trial.findings))
         for (const KernelId &id : pick->kernels)
           for (const std::string &signature : meter_.signatures(workspace_.kernel(id), executable))
-            if (const auto judgement = comparison.ofKernel(signature))
+            if (const auto judgement = comparison.ofKernel(signature)) {
+              const auto madeUp = judgement->reason == kChangedNoMemory
+                                      ? pick->verdictIfIdle(signature, before.runs[0], run)
+                                      : std::nullopt;
               finding.judgements[id].merge(
-                  judgement->reason == kChangedNoMemory && pick->onMadeUpInputs
-                      ? Judgement{*pick->onMadeUpInputs, "was compared on made-up inputs"}
-                      : *judgement);
+                  madeUp ? Judgement{*madeUp, "was compared on made-up inputs"} : *judgement);
+            }
     }
   }
   return std::nullopt;

@@ -26,8 +26,8 @@ struct Measurement {
   /// The original kernel's share of the time of all kernels.
   double share = 0;
   std::optional<Resources> resources;
-  /// Whether the verdict rests on made-up numbers.
-  bool madeUpInputs = false;
+  /// The signatures of the instances for which made-up numbers bear the verdict out.
+  std::set<std::string> madeUpInputs;
 };
 
 /// Where the beam search gets variants and their times.

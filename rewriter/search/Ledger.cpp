@@ -36,7 +36,7 @@ void Ledger::applied(const Variant &variant, const std::map<KernelId, Judgement>
     if (kernel.changes.empty())
       kernel.judgement = judgement;
     kernel.judgement.merge(judgement);
-    kernel.madeUpInputs |= variant.onMadeUpInputs.has_value();
+    kernel.madeUpInputs |= !variant.onMadeUpInputs.empty();
     for (const auto &[index, step] : llvm::enumerate(variant.steps)) {
       // What a pass said of the kernel before an earlier step opened the way no longer holds.
       std::erase_if(kernel.declines, [&](const Decline &decline) {

@@ -270,7 +270,7 @@ Measurement ReplayLab::judge(const Heat &heat, std::size_t id, bool reorders,
   double before = 0;
   double after = 0;
   std::string failure;
-  bool madeUpInputs = false;
+  std::set<std::string> madeUpInputs;
   for (const Site &site : heat.sites) {
     const Replayed &replayed = outcome.samples.at(site.sample.id);
     const trace::Run *run = replayed.runOf(id);
@@ -285,7 +285,9 @@ Measurement ReplayLab::judge(const Heat &heat, std::size_t id, bool reorders,
                          reorders ? site.sample.shape.threads() : 0);
     worst.merge({judgement.verdict,
                  llvm::formatv("in launch {0}, {1}", site.sample.launch, judgement.reason)});
-    madeUpInputs |= !site.sample.fillings.empty() && replayed.hasResults(site.instance->parameters);
+    if (!site.sample.fillings.empty() && replayed.hasResults(site.instance->parameters) &&
+        replayed.isComparedInFull(*run))
+      madeUpInputs.insert(site.signature);
     before += site.weight;
     after += site.weight * replayed.relativeTime(*run);
   }

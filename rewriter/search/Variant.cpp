@@ -38,6 +38,20 @@ LaunchShape Variant::launch(LaunchShape original) const {
   return original;
 }
 
+std::optional<Verdict> Variant::verdictIfIdle(const std::string &signature, const Trace &before,
+                                              const Trace &after) const {
+  if (!onMadeUpInputs.contains(signature) || !before.launches.contains(signature) ||
+      !after.launches.contains(signature))
+    return std::nullopt;
+  // A replay runs no host code, and an idle kernel's results do not show a wrong launch.
+  const trace::Shape &old = before.launches.at(signature).front().shape;
+  const trace::Shape &seen = after.launches.at(signature).front().shape;
+  const LaunchShape replayed = launch({old.grid, old.block, old.dynamicShared});
+  if (seen.grid != replayed.grid || seen.block != replayed.block)
+    return std::nullopt;
+  return onMadeUpInputs.at(signature);
+}
+
 bool Variant::hasSameSteps(const Variant &other) const {
   return std::ranges::equal(steps, other.steps, [](const Step &one, const Step &another) {
     return one.pass == another.pass && one.index == another.index &&

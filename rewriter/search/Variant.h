@@ -26,8 +26,9 @@ struct Variant {
   std::vector<Step> steps;
   /// As compiled; before that, as for the steps before the last.
   std::optional<Resources> resources;
-  /// From a replay on made-up numbers, for a kernel that changes no memory on the program's own.
-  std::optional<Verdict> onMadeUpInputs;
+  /// By signature, from a replay on made-up numbers, for the instances that change no memory on the
+  /// program's own.
+  std::map<std::string, Verdict> onMadeUpInputs;
 
   const Pass &lastPass() const { return *steps.back().pass; }
   /// The last step's summary, after the names of the passes before it.
@@ -37,6 +38,10 @@ struct Variant {
   /// The bytes that its edits remove and add.
   std::size_t patchSize() const;
   LaunchShape launch(LaunchShape original) const;
+  /// What made-up numbers say of an instance that changed no memory in two runs of the program,
+  /// without and with the variant. Nothing unless the program launches it as the replay did.
+  std::optional<Verdict> verdictIfIdle(const std::string &signature, const Trace &before,
+                                       const Trace &after) const;
   bool hasSameSteps(const Variant &other) const;
 };
 

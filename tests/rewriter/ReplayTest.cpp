@@ -85,6 +85,10 @@ TEST(Replay, ComparesWithWhatTheProgramsOwnKernelWrote) {
   EXPECT_EQ(judge({contents(2)}, 0).verdict, Verdict::Different);
   EXPECT_EQ(judge({contents(2)}, 1000).verdict, Verdict::WithinTolerance);
   EXPECT_EQ(judge({contents(3)}, 1000).verdict, Verdict::Different);
+  EXPECT_TRUE(replayed.isComparedInFull({.changed = {contents(2)}}));
+  const Replayed longer({.buffers = {{contents(0), 8, 0}}, .own = {own, own}}, data);
+  EXPECT_TRUE(longer.isComparedInFull(own));
+  EXPECT_FALSE(longer.isComparedInFull({.changed = {contents(2)}}));
   EXPECT_TRUE(replayed.hasResults({}));
   EXPECT_FALSE(Replayed({.buffers = {{contents(0), 4, 0}}, .own = {{}}}, data).hasResults({}));
   EXPECT_DOUBLE_EQ(replayed.relativeTime({.nanoseconds = {25}}), 0.25);

@@ -1,6 +1,7 @@
 // The whole search, with passes made for the purpose. It uses the GPU if there is one.
 #include "rewriter/search/Search.h"
 
+#include "rewriter/search/Variant.h"
 #include "rewriter/support/Text.h"
 #include "tests/support/Folder.h"
 
@@ -104,6 +105,23 @@ std::vector<Proposal> proposeSkips(const Program &program, const PassOptions &op
     return std::vector<Candidate>{{"all", {replacing(id, "at = 0", "at = 2000")}},
                                   {"most", {replacing(id, "at = 0", "at = 1500")}}};
   });
+}
+
+TEST(Search, MadeUpNumbersVouchOnlyForTheInstanceAndLaunchThatWereReplayed) {
+  Variant variant{.steps = {{}}, .onMadeUpInputs = {{"k<float>", Verdict::Identical}}};
+  variant.steps[0].candidate.launch = [](LaunchShape shape) {
+    shape.grid[0] /= 4;
+    return shape;
+  };
+  const auto runWith = [](std::uint32_t blocks) {
+    Trace run;
+    for (const char *signature : {"k<float>", "k<int>"})
+      run.launches[signature].push_back({{{blocks, 1, 1}, {32, 1, 1}}});
+    return run;
+  };
+  EXPECT_EQ(variant.verdictIfIdle("k<float>", runWith(8), runWith(2)), Verdict::Identical);
+  EXPECT_EQ(variant.verdictIfIdle("k<int>", runWith(8), runWith(2)), std::nullopt);
+  EXPECT_EQ(variant.verdictIfIdle("k<float>", runWith(8), runWith(1)), std::nullopt);
 }
 
 TEST(Search, OnAGpuMadeUpNumbersJudgeAKernelThatChangesNoMemory) {
