@@ -215,6 +215,15 @@ Spending Meter::spending(const std::vector<Workload> &workloads) {
   return spending(workloads, [](const Executable &, const std::string &) { return true; });
 }
 
+std::pair<Spending, Spending> Meter::spendingInBoth(std::vector<Workload> before,
+                                                    std::vector<Workload> after,
+                                                    const Selector &selected) {
+  for (const auto &[first, second] : llvm::zip_equal(before, after))
+    if (first.problem() || second.problem())
+      first.runs = second.runs = {};
+  return {spending(before, selected), spending(after, selected)};
+}
+
 double Meter::shareOf(const KernelInfo &kernel, const std::vector<Workload> &workloads) const {
   const double total = spending(workloads).time.median();
   return total > 0 ? spending(workloads, only({kernel.id})).time.median() / total : 0;

@@ -58,6 +58,10 @@ public:
   using Selector = std::function<bool(const Executable &, const std::string &signature)>;
   static Spending spending(const std::vector<Workload> &workloads, const Selector &selected);
   static Spending spending(const std::vector<Workload> &workloads);
+  /// Of two lists of the same jobs, in the jobs that gave evidence in both.
+  static std::pair<Spending, Spending> spendingInBoth(std::vector<Workload> before,
+                                                      std::vector<Workload> after,
+                                                      const Selector &selected);
   Selector only(const std::vector<KernelId> &kernels) const;
   /// The kernel's share of the time of all kernels.
   double shareOf(const KernelInfo &kernel, const std::vector<Workload> &workloads) const;

@@ -116,10 +116,11 @@ void Session::accept(const Stage::Outcome &outcome) {
 }
 
 std::optional<BeforeAndAfter<Spending>> Session::spendingOf(const Meter::Selector &selected) {
-  BeforeAndAfter<Spending> both{Meter::spending(baseline_->original(), selected),
-                                Meter::spending(baseline_->accepted(), selected)};
-  return both.before.counts.launches && both.after.counts.launches ? std::optional(both)
-                                                                   : std::nullopt;
+  const auto [before, after] =
+      Meter::spendingInBoth(baseline_->original(), baseline_->accepted(), selected);
+  if (!before.counts.launches || !after.counts.launches)
+    return std::nullopt;
+  return BeforeAndAfter<Spending>{before, after};
 }
 
 Result Session::finish() {

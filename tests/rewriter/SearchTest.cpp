@@ -99,6 +99,21 @@ TEST(Search, KeepsAStepThatOnlyOpensTheWay) {
               testing::AllOf(HasSubstr("at = last"), HasSubstr("sum + 1")));
 }
 
+TEST(Search, AWorkloadThatFailsLaterDoesNotCountAsSavedTime) {
+  const Executable executable;
+  const auto taking = [&](std::uint64_t nanoseconds) {
+    Trace run{.complete = true};
+    run.costs["k"] = {.launches = 1, .nanoseconds = nanoseconds};
+    return Workload{{&executable}, {run}};
+  };
+  Workload failing = taking(900);
+  failing.runs.push_back({.timedOut = true});
+  const auto [before, after] =
+      Meter::spendingInBoth({taking(100), taking(900)}, {taking(50), failing},
+                            [](const Executable &, const std::string &) { return true; });
+  EXPECT_DOUBLE_EQ(speedup(before.time, after.time), 2);
+}
+
 /// Both candidates are right on zeros, but only the second on other numbers.
 std::vector<Proposal> proposeSkips(const Program &program, const PassOptions &options) {
   return offer(program, options, 2, [](const KernelId &id) {
