@@ -6,6 +6,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
 
+#include <unistd.h>
+
 #include <regex>
 
 namespace cuopt {
@@ -47,9 +49,27 @@ int parseArch(llvm::StringRef text) {
   return arch;
 }
 
+/// The cache takes a folder that it cannot write for a miss, so a named one is checked here.
+void requireCacheFolder(const std::string &given) {
+  // A shell leaves the ~ of --cache=~/x alone, and a folder of that name is a trap to remove.
+  if (given.starts_with('~'))
+    throw UserError("--cache=" + given + " is not expanded; write $HOME in place of ~");
+  fs::path existing = realPath(given);
+  std::error_code error;
+  while (!fs::exists(existing, error) && existing.has_relative_path())
+    existing = existing.parent_path();
+  if (!fs::is_directory(existing, error) || access(existing.c_str(), W_OK | X_OK) != 0)
+    throw UserError("cannot keep the cache in " + given +
+                    "; name a writable folder, or use --cache=off");
+}
+
 fs::path cacheFolderFor(const std::string &given) {
-  if (!given.empty())
-    return given == "off" ? fs::path() : fs::path(given);
+  if (given == "off")
+    return {};
+  if (!given.empty()) {
+    requireCacheFolder(given);
+    return given;
+  }
   for (const auto &[variable, below] :
        {std::pair{"XDG_CACHE_HOME", "cuopt-rewrite"}, {"HOME", ".cache/cuopt-rewrite"}})
     if (const char *folder = std::getenv(variable); folder && *folder == '/')

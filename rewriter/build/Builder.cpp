@@ -23,11 +23,8 @@ Words dependenciesOf(const fs::path &object) {
 /// An include by absolute path would pass the mirror by, and the old code would be verified.
 std::optional<std::string> bypassedFile(const fs::path &object, const Overlay &changes,
                                         const fs::path &directory) {
-  std::set<fs::path> names;
-  for (const auto &[path, contents] : changes)
-    names.insert(fs::path(path).filename());
-  for (const std::string &word : dependenciesOf(object))
-    if (names.contains(fs::path(word).filename()) && changes.contains(realPath(word, directory)))
+  for (const std::string &word : changes.empty() ? Words() : dependenciesOf(object))
+    if (changes.contains(realPath(word, directory)))
       return word;
   return std::nullopt;
 }
@@ -84,8 +81,7 @@ Builder::Object Builder::compileNow(std::size_t index, const Overlay &changes, F
   const bool deviceOnly = whom == For::DeviceOnly;
   Object object{scratch_.newFolder("compile") /
                 ("unit" + std::to_string(index) + (deviceOnly ? ".cubin" : ".o"))};
-  // What is linked and verified is always built afresh, so a stale entry can only misguide a
-  // choice.
+  // What is linked and run as a whole program is always built afresh.
   const std::string key = deviceOnly ? cacheKey(index, changes) : "";
   std::optional<CompileCache::Entry> built = deviceOnly ? cache_.find(key) : std::nullopt;
   if (built) {
@@ -136,11 +132,12 @@ std::string Builder::runCompiler(std::size_t index, const Overlay &changes, For 
                {"-MD", "-MF", folder / kDependencyFile, whom == For::DeviceOnly ? "-cubin" : "-c",
                 mirror(command.source), "-o", object.file});
   const Finished finished = runTool(words, command.directory, folder);
-  if (finished.status != 0)
-    object.error = replaceAll(finished.output, (folder / "tree").string(), "");
-  else if (const auto file = bypassedFile(object.file, changes, command.directory))
+  // This comes first, since a changed launch of the old kernel gives an error that misleads.
+  if (const auto file = bypassedFile(object.file, changes, command.directory))
     object.error =
         "error: " + *file + " is included by its absolute path, so a changed copy cannot be built";
+  else if (finished.status != 0)
+    object.error = replaceAll(finished.output, (folder / "tree").string(), "");
   fs::remove_all(folder / "tree");
   return finished.output;
 }

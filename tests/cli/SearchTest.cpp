@@ -34,6 +34,38 @@ TEST_F(Cli, SaysWhatTheBudgetCutOff) {
   EXPECT_THAT(outcome.output, HasSubstr("raise --budget"));
 }
 
+TEST_F(Cli, RefusesACacheThatItCannotKeep) {
+  folder.write("a.cu", kKernel + kMain);
+  for (const auto &[option, remedy] : {std::pair{"--cache a.cu", "name a writable folder"},
+                                       {"--cache=a.cu/below", "name a writable folder"},
+                                       {"--cache=~/kept", "write $HOME"}}) {
+    const Outcome refused = folder.shell("cuopt-rewrite " + kTree + option);
+    EXPECT_EQ(refused.status, 2) << option;
+    EXPECT_THAT(refused.output, HasSubstr(remedy));
+  }
+  EXPECT_EQ(folder.shell("ls -A").output, "a.cu\n");
+}
+
+TEST_F(Cli, NamesTheAbsoluteIncludeThatAChangedLaunchTripsOver) {
+  folder.write("kernel.cuh", R"(__global__ void twice(const float *in, float *out, int n) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = 2 * in[i];
+}
+)");
+  std::filesystem::create_symlink("kernel.cuh", folder.path() / "link.cuh");
+  folder.write("a.cu", "#include \"" + (folder.path() / "link.cuh").string() + R"("
+int main(int n, char **) {
+    float *in, *out;
+    cudaMalloc(&in, 4096);
+    cudaMalloc(&out, 4096);
+    twice<<<n, 256>>>(in, out, 1000);
+}
+)");
+  const json kernel = report("a.cu --verify=off --passes=coarsen --arch=sm_90")["kernels"][0];
+  EXPECT_EQ(kernel["changes"], json::array());
+  EXPECT_THAT(kernel["declined"].dump(), HasSubstr("link.cuh is included by its absolute path"));
+}
+
 TEST_F(Cli, CachedCandidatesFollowTheHeaders) {
   folder.write("a.cu",
                "#include \"step.h\"\n__global__ void k(float *p) { p[threadIdx.x] += kStep; }\n"
