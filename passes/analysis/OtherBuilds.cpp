@@ -159,7 +159,7 @@ void requireAllBranchesSeen(const KernelFacts &facts) {
 }
 
 std::string spellTypeOfElement(const Body &body, const Expr *element) {
-  const std::string text = spellFrom(body, element, element->getType());
+  std::string text = spellFrom(body, element, element->getType());
   // An alias that the kernel declares may not be in scope where the text is needed.
   for (const DeclStmt *declaration : findAll<DeclStmt>(body.root()))
     for (const Decl *decl : declaration->decls())

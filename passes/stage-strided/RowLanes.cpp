@@ -189,7 +189,7 @@ private:
            {"update",
             fold.choice
                 ? llvm::formatv("{0} = {1}({0}, {2});", name, libraryName(fold.choice), other).str()
-                : name + " += " + other + ";"}}));
+                : llvm::formatv("{0} += {1};", name, other).str()}}));
     }
     around_.push_back({body_.withPragma(loop), linesOf(before), linesOf(after)});
   }

@@ -211,6 +211,7 @@ std::string Scopes::declarations(const Scope &given) {
     return body_.precedes(placeOf(first), placeOf(second));
   });
   std::vector<std::string> lines;
+  lines.reserve(order.size());
   for (const VarDecl *variable : order)
     lines.push_back(texts.at(variable));
   return linesOf(lines);
