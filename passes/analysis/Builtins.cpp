@@ -20,7 +20,9 @@ bool isPlainValue(QualType type) {
 
 std::optional<Coordinate> coordinateOf(const Stmt *stmt) {
   const auto *pseudo = dyn_cast<PseudoObjectExpr>(stmt);
-  const auto *property = pseudo ? dyn_cast<MSPropertyRefExpr>(pseudo->getSyntacticForm()) : nullptr;
+  // Clang puts the parentheses of `(threadIdx.x)` inside this node.
+  const auto *property =
+      pseudo ? dyn_cast<MSPropertyRefExpr>(pseudo->getSyntacticForm()->IgnoreParens()) : nullptr;
   if (!property)
     return std::nullopt;
   const MSPropertyDecl *member = property->getPropertyDecl();
