@@ -65,6 +65,8 @@ struct PassOptions {
   /// The kernels that may be edited.
   std::set<KernelId> kernels;
   bool reorderFloats = false;
+  /// A GPU will compare the results, so it will see what ptxas fused.
+  bool checksOnGpu = false;
   /// The least over the architectures that the project builds for.
   int maxThreadsPerMultiprocessor = 1024;
   int maxBlocksPerMultiprocessor = 16;

@@ -5,6 +5,12 @@ namespace {
 
 constexpr int kDeepestCall = 6;
 
+const FunctionDecl *userCallee(const Body &body, const CallExpr *call) {
+  const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+  callee = callee ? callee->getDefinition() : nullptr;
+  return callee && body.unit().fileOf(callee->getLocation()) ? callee : nullptr;
+}
+
 class Products {
 public:
   Products(const Body &body, ArrayRef<const Expr *> sources, int depth)
@@ -40,12 +46,6 @@ private:
     return found;
   }
 
-  const FunctionDecl *userCallee(const CallExpr *call) const {
-    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
-    callee = callee ? callee->getDefinition() : nullptr;
-    return callee && body_.unit().fileOf(callee->getLocation()) ? callee : nullptr;
-  }
-
   bool isSharedProduct(const Expr *written) const {
     const Expr *expr = bare(written);
     if (!written->getType()->isRealFloatingType() || expr->isEvaluatable(body_.context()) ||
@@ -57,7 +57,7 @@ private:
       return binary->getOpcode() == BO_Mul && !varies(expr);
     // A function of the user's may end in a product.
     return shared_.contains(variableOf(expr)) ||
-           (userCallee(dyn_cast<CallExpr>(expr)) && !varies(expr));
+           (userCallee(body_, dyn_cast<CallExpr>(expr)) && !varies(expr));
   }
 
   void noteValue(const VarDecl *variable, bool isVarying, bool isShared) {
@@ -76,7 +76,7 @@ private:
   }
 
   void checkCallee(const CallExpr *call) const {
-    const FunctionDecl *callee = userCallee(call);
+    const FunctionDecl *callee = userCallee(body_, call);
     if (!callee || depth_ == kDeepestCall || !varies(call))
       return;
     const Body body(body_.unit(), callee);
@@ -95,7 +95,33 @@ private:
   std::set<const VarDecl *> shared_;
 };
 
+bool isProduct(const Body &body, const Expr *written) {
+  const VarDecl *variable = variableOf(written);
+  const Expr *expr =
+      bare(variable && body.onlyValue(variable) ? body.onlyValue(variable) : written);
+  const auto *binary = dyn_cast<BinaryOperator>(expr);
+  return binary && binary->getOpcode() == BO_Mul && binary->getType()->isRealFloatingType() &&
+         !expr->isEvaluatable(body.context());
+}
+
+void checkDifferences(const Body &body, std::set<const FunctionDecl *> &seen) {
+  for (const BinaryOperator *binary : findAll<BinaryOperator>(body.root()))
+    body.unit().require(
+        binary->getOpcode() != BO_Sub || !isProduct(body, binary->getLHS()) ||
+            !isProduct(body, binary->getRHS()),
+        binary,
+        "ptxas could fuse the other of two products here; write it with fma(), or verify on a GPU");
+  for (const CallExpr *call : findAll<CallExpr>(body.root()))
+    if (const FunctionDecl *callee = userCallee(body, call); callee && seen.insert(callee).second)
+      checkDifferences(Body(body.unit(), callee), seen);
+}
+
 } // namespace
+
+void requireNoDifferenceOfProducts(const Body &body) {
+  std::set<const FunctionDecl *> seen;
+  checkDifferences(body, seen);
+}
 
 void requireNoSharedProduct(const Body &body, ArrayRef<const Expr *> sources) {
   Products(body, sources, 0).check();

@@ -10,4 +10,8 @@ namespace cuopt {
 /// that tell the threads apart.
 void requireNoSharedProduct(const Body &body, ArrayRef<const Expr *> sources);
 
+/// In `a * b - c * d` it is ptxas that picks the product to fuse, and it can pick the other where a
+/// thread has several copies of the code. Declines if the kernel or a function it calls has one.
+void requireNoDifferenceOfProducts(const Body &body);
+
 } // namespace cuopt

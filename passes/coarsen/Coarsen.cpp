@@ -173,7 +173,10 @@ void propose(const KernelFacts &facts, Proposal &proposal) {
 std::vector<Proposal> proposeCoarsen(const Program &program, const PassOptions &options) {
   return forEachInstance(program, options,
                          [&](const Kernel &, const Instance &instance, Proposal &proposal) {
-                           propose(KernelFacts(program, instance), proposal);
+                           const KernelFacts facts(program, instance);
+                           propose(facts, proposal);
+                           if (!proposal.candidates.empty() && !options.checksOnGpu)
+                             requireNoDifferenceOfProducts(facts.body);
                          });
 }
 

@@ -255,6 +255,8 @@ void propose(const KernelFacts &facts, const PassOptions &options, const Kernel 
                          "the tiles do not fit in the 48 KB of shared memory that a block may use");
       for (unsigned axis = 0; axis < (isPlane ? 2 : 1) && shape.counts != shape.block; ++axis)
         requireNoSharedProduct(facts.body, sweep->flat.axes[axis].indices);
+      if (shape.counts != shape.block && !options.checksOnGpu)
+        requireNoDifferenceOfProducts(facts.body);
       proposal.candidates.push_back(TileWriter(facts, *sweep, shape).write(options));
     });
   if (!proposal.candidates.empty())

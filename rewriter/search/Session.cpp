@@ -34,6 +34,7 @@ Session::Session(const Project &project, const Options &options, std::span<const
     if (options.passes.contains(std::string(pass.name)))
       passes_.push_back(&pass);
   passOptions_ = {.reorderFloats = options.reorderFloats,
+                  .checksOnGpu = target.device == Device::Gpu,
                   .maxThreadsPerMultiprocessor = limitsOf(target.arch).threads,
                   .maxBlocksPerMultiprocessor = limitsOf(target.arch).blocks};
   for (const int arch : ownArchitectures(project)) {

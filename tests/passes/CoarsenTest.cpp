@@ -190,7 +190,11 @@ TEST(Coarsen, KeepsTheBitsOfSumsOfProducts) {
                work + " }\n}\n";
     launches += names.back() + "<<<8, 128>>>(in, in + 4000, out, 0.31f, 0.77f, 1001); show();\n";
   }
-  expectSameOutput("coarsen", programWith(kernels, launches), names);
+  const std::string source = programWith(kernels, launches);
+  expectSameOutput("coarsen", source, names, {.checksOnGpu = true});
+  auto unchecked = runPass("coarsen", source);
+  EXPECT_THAT(unchecked["sum0"], Becomes("Pack"));
+  EXPECT_THAT(unchecked["sum3"], IsDeclined("the other of two products"));
 }
 
 TEST(Coarsen, PacksOnlyWhatEveryElementTouches) {

@@ -162,6 +162,9 @@ TEST(Tile, DeclinesNearMisses) {
         "under a condition"}},
       {"hides",
        {"if (i >= n) return; for (int n = 0; n < 99; ++n) s += a[i * 99 + n];", "are called 'n'"}},
+      {"difference",
+       {"for (int k = 0; k < n; ++k) s += a[i * n + k] * b[k * n + j] - a[k] * s;",
+        "the other of two products"}},
       {"sharedProduct",
        {"for (int k = 0; k < n; ++k) s += a[i * n + k] * a[i * n + k] + b[k * n + j];", "rounded"}},
   };
