@@ -146,7 +146,8 @@ std::string asOperand(const std::string &expression, const Unit &unit) {
     if (!name || !name->hadMacroDefinition())
       return expression;
     const MacroInfo *macro = unit.preprocessor().getMacroInfo(name);
-    if (!macro)
+    if (!macro || unit.isConditional(macro->getDefinitionLoc()) ||
+        unit.sources().isWrittenInCommandLineFile(macro->getDefinitionLoc()))
       break;
     meaning = bodyOf(unit, macro);
   }

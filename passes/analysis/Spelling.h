@@ -12,7 +12,8 @@ std::string spellAtKernel(const Constant &constant, const Instance &instance);
 /// The type of the elements of a pointer or array, as its declaration spells it, without const.
 std::string spellElementType(const Unit &unit, const DeclaratorDecl *variable, QualType element);
 
-/// In parentheses, unless it is a single name or number. A macro's body may be any expression.
+/// In parentheses, unless it is a single name or number. A macro's body may be any expression, here
+/// or in another configuration.
 std::string asOperand(const std::string &expression, const Unit &unit);
 
 } // namespace cuopt

@@ -38,6 +38,16 @@ bool changesAnything(const Unit &unit, const Stmt *code, int depth = 0) {
   return changes;
 }
 
+/// Whether a call in a kernel's argument could change a variable that its sizes are read from.
+bool mayReachSizes(const CallExpr *config, const Expr *argument) {
+  return llvm::any_of(findAll<DeclRefExpr>(config), [&](const DeclRefExpr *size) {
+    const VarDecl *variable = variableOf(size);
+    const auto isSame = [&](const DeclRefExpr *other) { return other->getDecl() == variable; };
+    return variable && !variable->getType().isConstQualified() &&
+           (!isLocal(variable) || llvm::any_of(findAll<DeclRefExpr>(argument), isSame));
+  });
+}
+
 void requireNoFixedShape(const Instance &instance, const NewLaunch &launch) {
   const Unit &unit = *instance.unit;
   for (const FunctionDecl *declaration : instance.function->redecls())
@@ -129,7 +139,8 @@ std::vector<Edit> editLaunch(const Program &program, const Launch &launch, const
            ArrayRef(launch.node->getArgs(),
                     shape.parameters.empty() ? 0 : launch.node->getNumArgs())))
     if (part->HasSideEffects(unit.context(), false) ||
-        (contains(config, part) && part != config->getArg(3) && changesAnything(unit, part)))
+        (part != config->getArg(3) && (contains(config, part) || mayReachSizes(config, part)) &&
+         changesAnything(unit, part)))
       launch.decline("the launch's arguments have side effects");
 
   Editor editor(program, unit, launch.node->getBeginLoc());

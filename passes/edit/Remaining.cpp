@@ -4,10 +4,14 @@
 
 namespace cuopt {
 
-std::string remainingText(const Editor &editor, const UnitLoop &loop, StringRef position) {
+std::string remainingText(const Unit &unit, const Editor &editor, const UnitLoop &loop,
+                          StringRef position) {
   const auto *binary = dyn_cast<BinaryOperator>(loop.bound->IgnoreImpCasts());
-  const bool bindsLoosely = isa<ConditionalOperator>(loop.bound->IgnoreImpCasts()) ||
-                            (binary && !binary->isAdditiveOp() && !binary->isMultiplicativeOp());
+  // Another configuration may define a macro as `1 << 10`.
+  const bool bindsLoosely =
+      (!isa<ParenExpr>(loop.bound->IgnoreImpCasts()) && isConfigurable(unit, loop.bound)) ||
+      isa<ConditionalOperator>(loop.bound->IgnoreImpCasts()) ||
+      (binary && !binary->isAdditiveOp() && !binary->isMultiplicativeOp());
   return llvm::formatv(bindsLoosely ? "({0}) - {1}{2}" : "{0} - {1}{2}", editor.text(loop.bound),
                        position, loop.inclusive ? " + 1" : "");
 }

@@ -6,6 +6,7 @@
 namespace cuopt {
 
 /// The number of rounds that a loop has left once its counter has reached `position`.
-std::string remainingText(const Editor &editor, const UnitLoop &loop, StringRef position);
+std::string remainingText(const Unit &unit, const Editor &editor, const UnitLoop &loop,
+                          StringRef position);
 
 } // namespace cuopt

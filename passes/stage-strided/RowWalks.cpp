@@ -201,7 +201,7 @@ public:
         editor_.fill(kStagedLoop, {{"init", editor_.text(editor_.spanOfStatement(loop->getInit()))},
                                    {"condition", editor_.text(loop->getCond())},
                                    {"increment", editor_.text(loop->getInc())},
-                                   {"remaining", remainingText(editor_, walk.counted,
+                                   {"remaining", remainingText(facts_.unit, editor_, walk.counted,
                                                                walk.counted.counter->getName())},
                                    {"width", std::to_string(width_)},
                                    {"count", editor_.name("count")},

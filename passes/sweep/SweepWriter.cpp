@@ -218,13 +218,14 @@ std::string SweepWriter::fetches(const std::string &fetcher) {
 
 std::string SweepWriter::pieces(Scope &scope, const std::string &body) {
   const UnitLoop &loop = sweep_.loop;
-  return editor_.fill(kPieces, {{"comments", scopes_.commentsBeforeLoop()},
-                                {"type", scopes_.typeOf(loop.counter)},
-                                {"start", scopes_.expression(scope, loop.start)},
-                                {"below", loop.inclusive ? "<=" : "<"},
-                                {"bound", scopes_.expression(scope, loop.bound)},
-                                {"remaining", remainingText(editor_, loop, editor_.name("first"))},
-                                {"body", body}});
+  return editor_.fill(
+      kPieces, {{"comments", scopes_.commentsBeforeLoop()},
+                {"type", scopes_.typeOf(loop.counter)},
+                {"start", scopes_.expression(scope, loop.start)},
+                {"below", loop.inclusive ? "<=" : "<"},
+                {"bound", scopes_.expression(scope, loop.bound)},
+                {"remaining", remainingText(facts_.unit, editor_, loop, editor_.name("first"))},
+                {"body", body}});
 }
 
 std::string SweepWriter::unrolling(std::int64_t copies, std::int64_t most) const {

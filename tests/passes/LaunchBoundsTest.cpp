@@ -67,7 +67,7 @@ int main(int argc, char **) {
   EXPECT_THAT(kernels["chosen"], Becomes("__launch_bounds__(320)"));
   EXPECT_THAT(kernels["members"], Becomes("__launch_bounds__(16 * 8)"));
   EXPECT_THAT(kernels["pointed"], Becomes("__launch_bounds__(640)"));
-  EXPECT_THAT(kernels["mixed"], Becomes("__launch_bounds__((SETTING > 64 ? SETTING : 64))"));
+  EXPECT_THAT(kernels["mixed"], Becomes("__launch_bounds__(((SETTING) > 64 ? (SETTING) : 64))"));
 }
 
 TEST(LaunchBounds, DeclinesWhenALaunchMayBeLarger) {

@@ -37,6 +37,7 @@ TEST(Relaunch, PassesTheOriginalExtentUnlessTheGridCoversTheGuard) {
                 {"other", "other<<<(argc + 255) / 256, 256>>>(in, out, argc + 1);"},
                 {"stale", "stale<<<blocks, 64>>>(in, out, count);"},
                 {"configured", "configured<<<(argc + SLACK) / 256, 256>>>(in, out, argc);"},
+                {"settable", "settable<<<argc, SLACK>>>(in, out, argc);"},
                 {"rounded", "rounded<<<ceil(argc / 64.0), argc + 1>>>(in, out, argc);"}},
                "const dim3 block(128), grid((argc - 1) / block.x + 1);\n"
                "int count = argc; const int blocks = (count + 63) / 64; count += 99;\n");
@@ -44,6 +45,8 @@ TEST(Relaunch, PassesTheOriginalExtentUnlessTheGridCoversTheGuard) {
               Becomes("covers<<<(argc + 255) / 256 * 8u, 288>>>(in, out, argc);"));
   EXPECT_THAT(results["named"],
               Becomes("named<<<(grid.x * block.x + 31) / 32, 288, 0, 0>>>(in, out, argc);"));
+  // With -DSLACK=1<<8 the product must still be the number of threads.
+  EXPECT_THAT(results["settable"], Becomes(" * (SLACK)"));
   EXPECT_THAT(results["floors"], Becomes("(in, out, argc, argc / 256 * 256u);"));
   EXPECT_THAT(results["rounded"],
               Becomes("roundedThreadsX = static_cast<unsigned>(ceil(argc / 64.0)) * (argc + 1);"));
@@ -59,6 +62,7 @@ TEST(Relaunch, DeclinesLaunchesThatItCannotChange) {
           columnKernel("__global__ void dormant") +
           "template <typename T> void never(T *p) { dormant<<<1, 1>>>(p, p, 1); }\n"
           "#define START(kernel) kernel<<<argc, 64>>>(in, out, 9)\n"
+          "int grow(int &blocks) { return ++blocks; }\n"
           "int next() { static int count; return ++count; }\n",
       {{"bounded", "bounded<<<argc, 64>>>(in, out, 9);"},
        {"defaulted", "defaulted<<<argc, 64>>>(in, out);"},
@@ -66,6 +70,7 @@ TEST(Relaunch, DeclinesLaunchesThatItCannotChange) {
        {"dormant", "dormant<<<argc, 64>>>(in, out, 9);"},
        {"inMacro", "START(inMacro);"},
        {"counts", "counts<<<next(), 64>>>(in, out, 9);"},
+       {"grows", "grows<<<argc, 64>>>(in, out, grow(argc));"},
        {"pointed", "auto kernel = pointed; kernel<<<argc, 64>>>(in, out, 9);"},
        {"repeats", "repeats<<<argc, dim3(64, 2)>>>(in, out, 9);"}});
   EXPECT_THAT(results["bounded"], IsDeclined("__launch_bounds__ forbids"));
@@ -74,6 +79,7 @@ TEST(Relaunch, DeclinesLaunchesThatItCannotChange) {
   EXPECT_THAT(results["dormant"], IsDeclined("never instantiated"));
   EXPECT_THAT(results["inMacro"], IsDeclined("inside a macro"));
   EXPECT_THAT(results["counts"], IsDeclined("side effects"));
+  EXPECT_THAT(results["grows"], IsDeclined("side effects"));
   EXPECT_THAT(results["pointed"], IsDeclined("through a pointer"));
   EXPECT_THAT(results["repeats"], IsDeclined("several threads along y"));
 }
