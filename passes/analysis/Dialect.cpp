@@ -15,6 +15,10 @@ constexpr const char *kDialect = R"(
 #include <time.h>
 #define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
+#undef __CUDACC__
+#define __CUDACC__ 1
+#undef __managed__
+#define __managed__ __device__
 #ifndef __maxnreg__
 #define __maxnreg__(count) __attribute__((annotate("maxnreg")))
 #endif

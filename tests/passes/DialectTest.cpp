@@ -7,12 +7,15 @@ TEST(Dialect, ReadsWhatNvccReads) {
   auto results = runPass("launch-bounds", R"cu(
 #include <cuda/std/type_traits>
 #include <omp.h>
-#ifndef __NVCC__
+#if !__NVCC__ || !__CUDACC__
 #error "the project's code must see nvcc, also after a system header"
 #endif
 static_assert(sizeof(sqrt(1.0f)) == sizeof(float), "");
 static_assert(cuda::std::is_same_v<decltype(max(1L, 1UL)), unsigned long>, "");
 bool isUsable(float x) { return isfinite(x) && umin(1, 2) < time(nullptr); }
+__managed__ int alone;
+__device__ __managed__ int spelledOut;
+__host__ __device__ int both() { return alone + spelledOut; }
 
 #define LANE(into) asm volatile("mov.u32 %0, " "%laneid;" : "=r"(into))
 struct Warp {
@@ -23,7 +26,7 @@ static_assert("%d"[0] == '%', "only instructions lose their signs");
 __global__ void stream(float *out, const float4 *in, unsigned *flag) {
   int lane;
   LANE(lane);
-  __stcs(out + lane, 1);
+  __stcs(out + lane, alone + both());
   __stcg(out + Warp().id(), __ldca(in).x + __ldlu(in).y);
   unsigned seen = __nv_atomic_load_n(flag, __NV_ATOMIC_ACQUIRE);
   __nv_atomic_compare_exchange_n(flag, &seen, 1, false, __NV_ATOMIC_RELAXED, __NV_ATOMIC_RELAXED,
