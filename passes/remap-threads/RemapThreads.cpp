@@ -113,12 +113,13 @@ private:
   FlatThreads flat_;
 };
 
-void propose(const KernelFacts &facts, Proposal &proposal) {
+void propose(const KernelFacts &facts, const PassOptions &options, Proposal &proposal) {
   const std::optional<unsigned> lanes = betterLaneAxis(facts);
   // Blocks whose threads work together were sized on purpose.
   if (!lanes && facts.effects.synchronizes())
     return;
-  if (!lanes && betterBlockSizes(facts).empty())
+  const std::vector<std::int64_t> sizes = betterBlockSizes(facts, options.checksOnGpu);
+  if (!lanes && sizes.empty())
     return;
   const Remapper remapper(facts);
   const auto offer = [&](llvm::function_ref<Candidate()> make) {
@@ -129,7 +130,7 @@ void propose(const KernelFacts &facts, Proposal &proposal) {
   if (lanes)
     offer([&] { return remapper.withinBlocks(*lanes); });
   if (!lanes && proposal.candidates.empty() && !remapper.isOneThread())
-    for (const std::int64_t size : betterBlockSizes(facts)) {
+    for (const std::int64_t size : sizes) {
       if (remapper.isFlat() && !hasBlock(facts, size, 1))
         offer([&] { return remapper.inOneDimension(size); });
       else if (!remapper.isFlat() && !hasBlock(facts, kWarp, size / kWarp))
@@ -144,7 +145,7 @@ void propose(const KernelFacts &facts, Proposal &proposal) {
 std::vector<Proposal> proposeRemapThreads(const Program &program, const PassOptions &options) {
   return forEachInstance(program, options,
                          [&](const Kernel &, const Instance &instance, Proposal &proposal) {
-                           propose(KernelFacts(program, instance), proposal);
+                           propose(KernelFacts(program, instance), options, proposal);
                          });
 }
 

@@ -93,7 +93,7 @@ std::optional<unsigned> betterLaneAxis(const KernelFacts &facts) {
   return best ? std::optional(best) : std::nullopt;
 }
 
-std::vector<std::int64_t> betterBlockSizes(const KernelFacts &facts) {
+std::vector<std::int64_t> betterBlockSizes(const KernelFacts &facts, bool willBeTimed) {
   // A size that comes from the input is the user's to choose, and transposes get tiles.
   if (!facts.shapes || isTransposedAlong(facts, 1))
     return {};
@@ -111,7 +111,11 @@ std::vector<std::int64_t> betterBlockSizes(const KernelFacts &facts) {
     sizes.push_back(kUsualBlock);
   // Threads with much to do are often few, and smaller blocks spread them over the GPU.
   const bool heavy = stridedAccessesAlong(facts, 0) > 0 || loopsForEachElement(facts.body);
-  if (heavy && flat && mayHaveFewBlocks(facts))
+  const bool suitsSmallBlocks = heavy && flat && mayHaveFewBlocks(facts);
+  // Only a clock can tell between these, and a second run must not undo the first.
+  if (suitsSmallBlocks && !willBeTimed && (largest == kWarp || largest == 2 * kWarp))
+    return {};
+  if (suitsSmallBlocks)
     for (const std::int64_t size : {2 * kWarp, kWarp})
       if (awkward || size < largest)
         sizes.push_back(size);

@@ -12,7 +12,7 @@ bool isStridedAlong(const KernelFacts &facts, const Access &access, unsigned axi
 std::optional<unsigned> betterLaneAxis(const KernelFacts &facts);
 
 /// Sizes that may suit the kernel better than its blocks do, the likeliest first.
-std::vector<std::int64_t> betterBlockSizes(const KernelFacts &facts);
+std::vector<std::int64_t> betterBlockSizes(const KernelFacts &facts, bool willBeTimed);
 
 /// Whether every launch has a block of this shape already.
 bool hasBlock(const KernelFacts &facts, std::int64_t width, std::int64_t height);

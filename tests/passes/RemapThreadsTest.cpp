@@ -93,6 +93,19 @@ __global__ void pixels(const float *in, float *out, int n) {
                    {"oneThread", "odd", "tooFew", "oneBlock", "partialSums", "tiny", "pixels"});
 }
 
+TEST(RemapThreads, LeavesItsOwnBlocksAloneUnlessTheyAreTimed) {
+  const std::string source = programWith(R"(
+__global__ void walk(const float *in, float *out, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int k = 0; k < n; ++k) out[i] += in[k * n + i];
+})",
+                                         "walk<<<argc, 256>>>(in, out, argc);");
+  const std::string once = runPass("remap-threads", source)["walk"].versions.at(0);
+  EXPECT_THAT(runPass("remap-threads", once)["walk"].versions, IsEmpty());
+  EXPECT_THAT(runPass("remap-threads", once, {.checksOnGpu = true})["walk"].versions,
+              Not(IsEmpty()));
+}
+
 TEST(RemapThreads, KeepsToTheLimitsAndLeavesTheRestAlone) {
   auto kernels = runPass("remap-threads", R"(
 #define ARGS float *a, int n
