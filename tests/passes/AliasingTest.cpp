@@ -1,5 +1,7 @@
 #include "tests/passes/PassTest.h"
 
+#include <sstream>
+
 namespace cuopt::test {
 namespace {
 
@@ -103,10 +105,13 @@ TEST(Aliasing, FollowsHostPointersToTheirAllocations) {
   std::string source = std::string("#include <cstring>\n") + kHelpers;
   for (std::size_t index = 0; index < kCases.size(); ++index) {
     const std::string name = "k" + std::to_string(index);
-    source += "__global__ void " + name +
-              "(float *a, float *y) { for (int k = 0; k < 9; ++k) y[threadIdx.x] += a[k]; }\n" +
-              "#undef K\n#define K " + name + "<<<1, 32>>>\n" + kCases[index].above + "\nvoid run" +
-              name + "(int n) { " + kCases[index].code + " }\n";
+    std::ostringstream text;
+    text << "__global__ void " << name
+         << "(float *a, float *y) { for (int k = 0; k < 9; ++k) y[threadIdx.x] += a[k]; }\n"
+         << "#undef K\n#define K " << name << "<<<1, 32>>>\n"
+         << kCases[index].above << "\nvoid run" << name << "(int n) { " << kCases[index].code
+         << " }\n";
+    source += text.str();
   }
   auto kernels = runPass("accumulate", source + "int main() {}");
   for (std::size_t index = 0; index < kCases.size(); ++index) {

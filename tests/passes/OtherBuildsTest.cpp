@@ -1,6 +1,8 @@
 #include "tests/passes/Harness.h"
 #include "tests/passes/PassTest.h"
 
+#include <sstream>
+
 namespace cuopt::test {
 namespace {
 
@@ -28,16 +30,16 @@ struct Case {
 };
 
 std::map<std::string, PassResult> run(std::string_view pass, const std::vector<Case> &cases) {
-  std::string kernels = kSettings;
-  std::string launches;
+  std::ostringstream kernels;
+  std::ostringstream launches;
   for (const auto &[name, element, work] : cases) {
-    kernels += "template <typename T> __global__ void " + name + "(const " + element +
-               " *__restrict__ a, T *__restrict__ o, int n) {\n"
-               "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  " +
-               work + "\n}\n";
-    launches += name + "<<<(argc + 255) / 256, 256>>>((" + element + " *)in, out, argc);\n";
+    kernels << "template <typename T> __global__ void " << name << "(const " << element
+            << " *__restrict__ a, T *__restrict__ o, int n) {\n"
+               "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  "
+            << work << "\n}\n";
+    launches << name << "<<<(argc + 255) / 256, 256>>>((" << element << " *)in, out, argc);\n";
   }
-  return runPass(pass, programWith(kernels, launches));
+  return runPass(pass, programWith(kSettings + kernels.str(), launches.str()));
 }
 
 std::string sumOf(const std::string &term) {
