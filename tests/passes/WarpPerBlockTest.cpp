@@ -97,7 +97,7 @@ __global__ void alsoStores(const float *in, float *out) {
   EXPECT_THAT(results["dot"], Becomes("s[part] = __shfl_sync(0xffffffff, s[part], lane);"));
   EXPECT_THAT(results["dot"], Becomes("if (blockDim.x == 64 && blocks * gridDim.y >= 4096)"));
   EXPECT_THAT(results["anySize"], Becomes("__launch_bounds__(1024) anySize"));
-  EXPECT_THAT(results["alsoStores"], Becomes("SETTING == 64 ? 3 : 5"));
+  EXPECT_THAT(results["alsoStores"], Becomes("(SETTING) == 64 ? 3 : 5"));
   ASSERT_FALSE(results["anySize"].versions.empty());
   EXPECT_THAT(runPass("warp-reduce", results["anySize"].versions[0])["anySize"].versions,
               IsEmpty());
